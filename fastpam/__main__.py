@@ -1,0 +1,3 @@
+from fastpam.cli.app import main
+
+main()

@@ -1,0 +1,42 @@
+"""What detection reads samples from."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+
+class Source(Protocol):
+    """Continuous audio of known length: a file, a run of contiguous files or an array."""
+
+    @property
+    def sample_rate(self) -> float: ...
+
+    @property
+    def channels(self) -> int: ...
+
+    @property
+    def frames(self) -> int: ...
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        """``(stop - start, channels)`` int16, int32 or float32 samples. Several threads may call it at once."""
+        ...
+
+
+@dataclass(frozen=True)
+class ArraySource:
+    """Samples in memory, ``(frames, channels)``. Reading gives views."""
+
+    samples: np.ndarray
+    sample_rate: float
+
+    @property
+    def channels(self) -> int:
+        return self.samples.shape[1]
+
+    @property
+    def frames(self) -> int:
+        return len(self.samples)
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        return self.samples[start:stop]

@@ -1,0 +1,5 @@
+"""The networks that ship with fastpam."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).parent
