@@ -13,11 +13,17 @@ import numpy as np
 _FORMULA = re.compile(r"['\s]*[=+\-@]")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 _BREAKS = re.compile(r"[\t\r\n]+")
+BLANK_LABEL = " "  # crowsetta refuses an empty one
+
+
+def printable(text: str) -> str:
+    """Bytes of a file name that are not UTF-8 are spelled out."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def guarded(text: str) -> str:
-    """Text that a spreadsheet shows and does not run. Bytes of a file name that are not UTF-8 are spelled out."""
-    text = text.encode(errors="backslashreplace").decode()
+    """Text that a spreadsheet shows and does not run."""
+    text = printable(text)
     return f"'{text}" if _FORMULA.match(text) else text
 
 

@@ -18,6 +18,32 @@ def bounded(chunks: Detections | Iterable[Detections]) -> Iterator[Detections]:
             yield chunk if len(chunk) <= CHUNK_ROWS else chunk[start : start + CHUNK_ROWS]
 
 
+def regrouped(chunks: Iterable[Detections]) -> Iterator[Detections]:
+    """Small chunks joined, for a format that pays for each."""
+    held: list[Detections] = []
+    rows = 0
+    for chunk in chunks:
+        held.append(chunk)
+        rows += len(chunk)
+        if rows >= CHUNK_ROWS:
+            yield Detections.concatenate(held)
+            held, rows = [], 0
+    if held:
+        yield Detections.concatenate(held)
+
+
+def of_one_recording(chunks: Iterable[Detections], format: str) -> Iterator[Detections]:
+    """For formats that cannot say which file a row belongs to."""
+    files: set[str | None] = set()
+    for chunk in chunks:
+        files.update(chunk.file)
+        if len(files) > 1:
+            raise FormatError(
+                f"one {format} file holds one recording's labels, and here are several: export to a folder"
+            )
+        yield chunk
+
+
 def under_one_header(chunks: Iterable[Detections]) -> tuple[list[str], Iterator[Detections]]:
     """The names of the first chunk's extra columns, and all chunks with just those."""
     chunks = iter(chunks)

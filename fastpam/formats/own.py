@@ -1,15 +1,18 @@
-"""fastpam's own text tables: CSV and JSON Lines."""
+"""fastpam's own table as CSV."""
 
-import json
 from collections.abc import Iterable
 from typing import TextIO
 
+import numpy as np
+
 from fastpam.detections import COLUMNS, Detections
-from fastpam.formats.cells import column_cells, comma_cell, lines, plain_column
+from fastpam.formats.assembly import assemble
+from fastpam.formats.cells import column_cells, comma_cell, lines
 from fastpam.formats.chunks import under_one_header
+from fastpam.formats.table import Table
 
 
-def write_csv(chunks: Iterable[Detections], stream: TextIO) -> None:
+def write(chunks: Iterable[Detections], stream: TextIO) -> None:
     extra, chunks = under_one_header(chunks)
     names = [*COLUMNS, *extra]
     stream.write(",".join(map(comma_cell, names)) + "\n")
@@ -19,10 +22,18 @@ def write_csv(chunks: Iterable[Detections], stream: TextIO) -> None:
         stream.flush()
 
 
-def write_jsonl(chunks: Iterable[Detections], stream: TextIO) -> None:
-    for chunk in chunks:
-        columns = {name: plain_column(values, name) for name, values in chunk.columns().items()}
-        for row, (time_s, freq_hz) in zip(zip(*columns.values(), strict=True), chunk.contours(), strict=True):
-            contour = {"time_s": time_s.tolist(), "freq_hz": freq_hz.tolist()}
-            stream.write(json.dumps(dict(zip(columns, row, strict=True), contour=contour)) + "\n")
-        stream.flush()
+def recognises(table: Table) -> bool:
+    return bool(table.find("start_s") and table.find("end_s"))
+
+
+def read(table: Table, label_column: str | None = None) -> Detections:
+    sources = {name: own for name in COLUMNS if (own := table.find(name))}
+    if label_column:
+        sources["label"] = table.find(label_column) or label_column
+    return assemble(table.path, typed_columns(table, sources), table.others(sources.values()), lines=table.lines)
+
+
+def typed_columns(table: Table, sources: dict[str, str]) -> dict[str, np.ndarray]:
+    """Columns of Detections, each from the table's column that ``sources`` names."""
+    readers = {"O": table.text, "M": table.times, "f": table.numbers, "i": table.numbers}
+    return {name: readers[np.dtype(COLUMNS[name][0]).kind](own) for name, own in sources.items()}

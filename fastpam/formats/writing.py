@@ -1,15 +1,27 @@
 """Detections to any format."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import Any
 
 from fastpam.detections import Detections
 from fastpam.errors import unknown
-from fastpam.formats import own, raven, terminal
-from fastpam.formats.chunks import bounded
+from fastpam.formats import audacity, jsonl, own, parquet, raven, silbido, terminal
+from fastpam.formats.chunks import bounded, of_one_recording
 from fastpam.formats.destination import Destination, opened
 
-_WRITERS = {"table": terminal.write, "csv": own.write_csv, "jsonl": own.write_jsonl, "raven": raven.write}
+_WRITERS: dict[str, Callable[..., Any]] = {
+    "table": terminal.write,
+    "csv": own.write,
+    "jsonl": jsonl.write,
+    "raven": raven.write,
+    "parquet": parquet.write,
+    "audacity": audacity.write,
+    "silbido": silbido.write,
+}
 FORMATS = tuple(_WRITERS)
+BINARY_FORMATS = ("parquet", "silbido")
+ONE_RECORDING_FORMATS = ("audacity", "silbido")
 
 
 def write(
@@ -28,9 +40,8 @@ def write(
     format = format.lower()
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
-    with opened(destination, overwrite=overwrite) as stream:
-        if format == "raven":
-            raven.write(bounded(chunks), stream, durations_s)
-        else:
-            _WRITERS[format](bounded(chunks), stream)
+    writer = partial(raven.write, durations_s=durations_s) if format == "raven" else _WRITERS[format]
+    chunks = bounded(chunks)
+    with opened(destination, binary=format in BINARY_FORMATS, overwrite=overwrite) as stream:
+        writer(of_one_recording(chunks, format) if format in ONE_RECORDING_FORMATS else chunks, stream)
         stream.flush()
