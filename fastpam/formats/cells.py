@@ -70,7 +70,7 @@ def plain(value: Any, name: str = "") -> Any:
         naive = value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
         return time_texts(np.array([naive], "datetime64[us]"), "Z" if value.tzinfo else zone_of(name))[0]
     if isinstance(value, np.datetime64):
-        return time_texts(np.array([value]), zone_of(name))[0] or None
+        return time_texts(np.array([value], "datetime64[us]"), zone_of(name))[0] or None
     if isinstance(value, np.generic):
         return plain(value.item())
     if isinstance(value, dict):
@@ -91,6 +91,8 @@ def cell(value: Any, escape: Callable[[str], str]) -> str:
     if isinstance(value, str):
         return escape(value)
     value = plain(value)
+    if isinstance(value, dict):
+        value = [f"{key}: {item}" for key, item in value.items()]
     if isinstance(value, list):
         value = "; ".join(map(str, value))
     if value is None:

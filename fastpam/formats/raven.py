@@ -28,7 +28,7 @@ _OURS = {
 }
 _CONTOUR = ["Contour Time (s)", "Contour Freq (Hz)"]
 # Extra columns that carry what a table which was read said about its numbering and its sequence of files.
-_SELECTION, _FILE_START = "selection", "file_start_s"
+_SELECTION, FILE_START = "selection", "file_start_s"
 _WHOLE_BAND_HZ = 1e6  # Raven needs a number where the band is unknown
 _OFFSET_ROUNDING_S = 0.001
 _LABEL_NAMES = ("Annotation", "Label", "Call type", "Sound type", "Class", "Species", "Common name", "Tags", "Type")
@@ -40,14 +40,14 @@ def write(chunks: Iterable[Detections], stream: TextIO, durations_s: Mapping[str
     A file of unknown duration is taken to end with its last selection; ``File Offset (s)`` is right regardless.
     """
     extra, chunks = under_one_header(chunks)
-    extra = [name for name in extra if name not in (_SELECTION, _FILE_START)]
+    extra = [name for name in extra if name not in (_SELECTION, FILE_START)]
     stream.write("\t".join([*_BOX, *_PLACE, *_OURS.values(), *map(tab_cell, extra), *_CONTOUR]) + "\n")
     sequence = _Sequence(durations_s or {})
     written = 0
     for chunk in chunks:
         rows = len(chunk)
         chunk = chunk.assign(label=[label or BLANK_LABEL for label in chunk.label])
-        file_start_s = chunk.extra[_FILE_START] if _FILE_START in chunk.extra else sequence.file_starts(chunk)
+        file_start_s = chunk.extra[FILE_START] if FILE_START in chunk.extra else sequence.file_starts(chunk)
         paths = {file: _path_for_raven(file) for file in set(chunk.file)}
         names = {file: PureWindowsPath(file or "").name for file in paths}
         columns = [
@@ -104,7 +104,7 @@ def read(table: Table, label_column: str | None = None) -> Detections:
         if numbers.dtype.kind == "i" and not np.array_equal(numbers, np.arange(len(table)) + 1):
             extra[_SELECTION] = numbers
     if later.any():
-        extra[_FILE_START] = np.round(begin_s - columns["start_s"], 9)
+        extra[FILE_START] = np.round(begin_s - columns["start_s"], 9)
     contours = _contours(table, contour_column, columns["start_s"], columns["end_s"]) if contour_column else None
     return assemble(table.path, columns, extra, contours, table.lines)
 
