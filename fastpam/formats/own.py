@@ -27,10 +27,14 @@ def recognises(table: Table) -> bool:
 
 
 def read(table: Table, label_column: str | None = None) -> Detections:
-    sources = {name: own for name in COLUMNS if (own := table.find(name))}
-    if label_column:
-        sources["label"] = table.find(label_column) or label_column
+    sources = sources_in(table, label_column)
     return assemble(table.path, typed_columns(table, sources), table.others(sources.values()), lines=table.lines)
+
+
+def sources_in(table: Table, label_column: str | None) -> dict[str, str]:
+    """The table's own name for each column of Detections that it has."""
+    sources = {name: own for name in COLUMNS if (own := table.find(name))}
+    return sources | ({"label": table.find(label_column) or label_column} if label_column else {})
 
 
 def typed_columns(table: Table, sources: dict[str, str]) -> dict[str, np.ndarray]:

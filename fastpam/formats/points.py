@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fastpam.detections import COLUMNS, Detections
+from fastpam.detections import Detections
 from fastpam.errors import FormatError
+from fastpam.formats import own
 from fastpam.formats.assembly import assemble_contours
-from fastpam.formats.own import typed_columns
 from fastpam.formats.table import Table
 
 # Each name, and what its values are divided by to give seconds or Hz.
@@ -20,7 +20,9 @@ _EPOCH_S = 1e8  # three years: a later time is a date, and no place in a file
 
 
 def recognises(table: Table) -> bool:
-    return bool(table.find(*_TIMES) and table.find(*_FREQUENCIES))
+    """A table of boxes may have a time and a frequency among its other columns."""
+    boxes = own.recognises(table) and not (table.find("time_s") and table.find("freq_hz"))
+    return bool(table.find(*_TIMES) and table.find(*_FREQUENCIES)) and not boxes
 
 
 def read(table: Table, label_column: str | None = None) -> Detections:
@@ -31,10 +33,8 @@ def read(table: Table, label_column: str | None = None) -> Detections:
     times, freqs = table.numbers(time_column), table.numbers(frequency_column) / _FREQUENCIES[frequency_column]
     if (blank := np.isnan(times) | np.isnan(freqs)).any():
         raise FormatError(f"{table.path}: line {table.lines[blank.argmax()]} has no time or no frequency")
-    sources = {name: own for name in COLUMNS if (own := table.find(name))}
-    if label_column:
-        sources["label"] = table.find(label_column) or label_column
-    columns = typed_columns(table, sources)
+    sources = own.sources_in(table, label_column)
+    columns = own.typed_columns(table, sources)
     others = table.others({table.find(time_column), table.find(frequency_column), *sources.values()})
 
     identity = table.find(*_IDENTITIES) or next((name for name in others if name.lower().endswith("id")), None)

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import itertools
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -41,8 +42,8 @@ def read_rows(path: Path) -> Iterator[Row]:
 
 
 def _separator(sample: list[str]) -> str:
-    """Tabs are never part of a value. Commas and semicolons are, so take the one that gives most rows one length."""
-    if 2 * sum("\t" in line for line in sample) >= len(sample):
+    """Bare tabs are never part of a value. Of the others, take the one that gives most rows one length."""
+    if 2 * sum("\t" in re.sub(r'"[^"]*"', "", line) for line in sample) >= len(sample):
         return "\t"
 
     def agreeing_rows(separator: str) -> int:
