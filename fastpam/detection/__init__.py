@@ -1,0 +1,1 @@
+"""The streaming core: blocks of samples in, detections out."""

@@ -1,0 +1,57 @@
+"""Regions as the beluga paper finds them: in overlapping windows, each scaled to 0..1."""
+
+import numpy as np
+
+from fastpam.detection.grid import FrameGrid
+from fastpam.detection.regions import Boxes
+from fastpam.detection.settings import PaperRegionSettings
+from fastpam.detections import Detections
+from fastpam_kernels import regions
+from fastpam_kernels.blur import gaussian_taps
+from fastpam_kernels.levels import amplify, decibels, min_max
+
+
+def paper_image(power: np.ndarray, range_db: float, amplification: float) -> np.ndarray:
+    """dB down to ``range_db`` under the peak, scaled to 0..1, amplified, and scaled again."""
+    image = decibels(power, 0, -np.inf, np.empty_like(power))
+    np.maximum(image, image.max() - range_db, out=image)
+    return min_max(amplify(min_max(image, image), amplification, image), image)
+
+
+class PaperRegionFinder:
+    def __init__(self, settings: PaperRegionSettings, grid: FrameGrid, first_sample: int) -> None:
+        self.grid, self.bins, self._settings = grid, grid.bins(*settings.band_hz), settings
+        self.step = max(1, round(settings.window_s / 2 / grid.step_s))
+        self.first_frame = self._start = -(-first_sample // (self.step * grid.hop)) * self.step
+        self._half: np.ndarray | None = None
+        self._boxes = Boxes(grid, self.bins, settings.merge)
+
+    @property
+    def pending_from_s(self) -> float:
+        return self._boxes.pending_from_s
+
+    def push(self, power: np.ndarray, column: int, last: bool) -> bool:
+        half = power[:, column : column + len(self.bins)].copy()
+        if self._half is not None:
+            self._examine(np.concatenate([self._half, half]))
+        if last and len(half):
+            self._examine(half)
+        self._half = half
+        return True
+
+    def _examine(self, window: np.ndarray) -> None:
+        """Keep what starts in the first half; the next window sees the rest whole."""
+        settings = self._settings
+        seed, grow, area_hz_s = settings.thresholds()
+        image, stop = paper_image(window, settings.range_db, settings.amplification), self._start + len(window)
+        no_floor = np.zeros(len(self.bins), np.float32)
+        runs = regions.blurred_runs(image, no_floor, gaussian_taps(), grow, self._start, self._start, stop)
+        found = regions.RegionGrower(seed, area_hz_s / (self.grid.bin_hz * self.grid.step_s)).push(runs, stop + 1)
+        # What is under way at the window's first frame started in the window before, which reported it.
+        starts = found[:, regions.FIRST_ROW]
+        found = found[((starts > self._start) | (starts == 0)) & (starts <= self._start + self.step)]
+        self._boxes.add(found, found[:, regions.PEAK], np.full(len(found), np.nan))
+        self._start += self.step
+
+    def collect(self, last: bool) -> list[Detections]:
+        return self._boxes.finished(np.inf if last else float(self.grid.time_s(self._start)))

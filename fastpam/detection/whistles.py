@@ -1,0 +1,98 @@
+"""The whistle tracer: a network marks ridges, and a tracker links them into contours."""
+
+import numpy as np
+
+from fastpam.detection.backlog import END, START, Backlog, Groups
+from fastpam.detection.front_ends import BinLevels, front_end_for
+from fastpam.detection.grid import FrameGrid
+from fastpam.detection.model import Model
+from fastpam.detection.scorer import Scorer
+from fastpam.detection.settings import WhistleSettings
+from fastpam.detection.tiled import TiledFinder
+from fastpam.detection.tiles import Tile
+from fastpam.detections import Detections
+from fastpam_kernels import fragments, ridges, tracks
+
+# Each round of joins looks one gap further ahead, and a fragment's end is described by the frames next to it.
+_REACH_FRAMES = tracks.ROUNDS * fragments.LONGEST_GAP + 48
+
+
+def ridge_points(model: Model, front_end: BinLevels, tile: Tile) -> np.ndarray:
+    """The points that the network marks on a tile, as rows of ``fastpam_kernels.ridges``."""
+    output = model.run(front_end.image(tile)[None])[0]
+    margin, bins = front_end.margin, front_end.bins
+    points = ridges.find_peaks(output, model.metadata["thresholds"]["ridge"], margin, margin + tile.stop - tile.start)
+    if len(points):
+        points[:, ridges.FRAME] += tile.start - margin
+        points[:, ridges.BIN] += bins.start
+        ridges.measure_points(points, tile.levels, tile.floor, tile.first, bins.start)
+        points[:, START] = points[:, END] = front_end.grid.time_s(points[:, ridges.FRAME])
+    return points
+
+
+def link_points(points: np.ndarray, join_scorer: Scorer, threshold: float) -> Groups:
+    order, offsets = fragments.link_fragments(points)
+    pairs, features = fragments.candidate_joins(points, order, offsets)
+    order, offsets = tracks.join_fragments(points, order, offsets, pairs, join_scorer(features), threshold)
+    return Groups(points[order], offsets)
+
+
+class Tracer:
+    """A model with its settings, shared by all streams."""
+
+    def __init__(self, model: Model, settings: WhistleSettings, min_score: float) -> None:
+        self.model, self.settings, self.labels, self._min_score = model, settings, model.labels, min_score
+        self._joins = Scorer.of(model, "join", fragments.JOIN_FEATURES)
+        self._tracks = Scorer.of(model, "track", tracks.TRACK_FEATURES)
+
+    def finder(self, sample_rate: float, first_sample: int) -> "WhistleFinder":
+        front_end = front_end_for(self.model.metadata["front_end"], sample_rate, first_sample)
+        assert isinstance(front_end, BinLevels)
+        return WhistleFinder(self, front_end, first_sample)
+
+    def link(self, points: np.ndarray) -> Groups:
+        return link_points(points, self._joins, self.model.metadata["thresholds"]["join"])
+
+    def whistles(self, found: Groups, grid: FrameGrid) -> list[Detections]:
+        scores = self._tracks(tracks.describe_tracks(*found, grid.bin_hz)).round(3)
+        lengths_s = found.rows[found.offsets[1:] - 1, END] - found.rows[found.offsets[:-1], START]
+        wanted = (scores >= self._min_score) & (lengths_s >= self.settings.min_duration_s)
+        if not wanted.any():
+            return []
+        found = found.chosen(wanted)
+        frames, bins, offsets = tracks.draw_contours(*found)
+        time_s, freq_hz = grid.time_s(frames), np.clip(bins * grid.bin_hz, *self.settings.band_hz).round(1)
+        whistles = Detections.build(
+            time_s[offsets[:-1]],
+            end_s=time_s[offsets[1:] - 1],
+            low_hz=np.minimum.reduceat(freq_hz, offsets[:-1]),
+            high_hz=np.maximum.reduceat(freq_hz, offsets[:-1]),
+            label=self.labels[0],
+            score=scores[wanted],
+            snr_db=(found.reduce(np.add, ridges.SNR) / found.sizes).round(1),
+            contour_offsets=offsets,
+            contour_time_s=time_s,
+            contour_freq_hz=freq_hz,
+        )
+        return [whistles]
+
+
+class WhistleFinder(TiledFinder):
+    def __init__(self, tracer: Tracer, front_end: BinLevels, first_sample: int) -> None:
+        super().__init__(front_end, first_sample)
+        self._tracer, self._front_end = tracer, front_end
+        self._backlog = Backlog(tracer.link, _REACH_FRAMES * self.grid.step_s)
+
+    @property
+    def pending_from_s(self) -> float:
+        return self._backlog.pending_from_s
+
+    def _examine(self, tile: Tile) -> None:
+        points = ridge_points(self._tracer.model, self._front_end, tile)
+        low_hz, high_hz = self._tracer.settings.band_hz
+        freq_hz = points[:, ridges.BIN] * self.grid.bin_hz
+        self._backlog.add(points[(freq_hz >= low_hz) & (freq_hz <= min(high_hz, self.grid.sample_rate / 2))])
+
+    def collect(self, last: bool) -> list[Detections]:
+        found = self._backlog.finished(self._now_s(last))
+        return self._tracer.whistles(found, self.grid) if found else []

@@ -1,0 +1,48 @@
+"""The noise floor: in each bin, the lower quartile of the mean levels of short cells of time.
+
+A whistle or a chorus has to fill three quarters of the cells in a bin before it moves the floor. Digital silence is
+left out, so a dropout does not drag the floor down either.
+"""
+
+import numpy as np
+
+from fastpam_kernels.jit import kernel
+from fastpam_kernels.levels import SILENT_DB
+
+
+@kernel
+def cell_levels(levels: np.ndarray, cell_frames: int, out: np.ndarray) -> np.ndarray:
+    """The mean of each run of ``cell_frames`` rows of dB; infinite where over half of the run is silent or missing."""
+    for cell in range(len(out)):
+        mean, heard = out[cell], 0
+        mean[:] = 0
+        for frame in range(cell * cell_frames, min((cell + 1) * cell_frames, len(levels))):
+            row = levels[frame]
+            if row[0] > SILENT_DB or row[len(row) // 2] > SILENT_DB:
+                heard += 1
+                for column in range(len(row)):
+                    mean[column] += row[column]
+        for column in range(len(mean)):
+            mean[column] = mean[column] / np.float32(heard) if 2 * heard >= cell_frames else np.float32(np.inf)
+    return out
+
+
+@kernel
+def lower_quartile(cells: np.ndarray) -> np.ndarray:
+    """Of each column's finite cells. Infinite if there is none, so that nothing stands over such a floor."""
+    heard = 0
+    for cell in range(len(cells)):
+        heard += cells[cell, 0] < np.inf
+    # Insertion into a short sorted list, for all columns at once, has no branches and so vectorises.
+    lowest = np.full((heard // 4 + 1, cells.shape[1]), np.inf, np.float32)
+    carried = np.empty(cells.shape[1], np.float32)
+    for cell in range(len(cells)):
+        for column in range(len(carried)):
+            carried[column] = cells[cell, column]
+        for rank in range(len(lowest)):
+            kept = lowest[rank]
+            for column in range(len(carried)):
+                a, b = kept[column], carried[column]
+                kept[column] = a if a < b else b
+                carried[column] = b if a < b else a
+    return lowest[-1]

@@ -1,0 +1,63 @@
+"""The moments in which the call network hears a call, and what a run of them amounts to."""
+
+import numpy as np
+
+from fastpam_kernels.jit import kernel
+
+# Moments are rows of float64: start, end, these two, then each band's chance, then each band's power over its floor.
+CHANCE, RIVAL_CHANCE, BANDS = 2, 3, 4
+CALL_FEATURES = 6
+
+
+@kernel
+def find_moments(
+    output: np.ndarray,
+    label: int,
+    threshold: float,
+    levels: np.ndarray,
+    floor: np.ndarray,
+    stride: int,
+    low: int,
+    high: int,
+) -> np.ndarray:
+    """The steps of ``output``, ``(steps, labels, 1 + bands)``, where a label's chance is over the threshold.
+
+    ``levels`` holds ``stride`` frames a step, and starts with bands ``low`` to ``high``. Starts and ends are in frames.
+    """
+    steps, bands = -(-len(levels) // stride), high - low
+    rows, count = np.zeros((steps, BANDS + 2 * bands)), 0
+    for step in range(steps):
+        chance = 1 / (1 + np.exp(-output[step, label, 0]))
+        if chance > threshold:
+            row, first, stop = rows[count], step * stride, min((step + 1) * stride, len(levels))
+            row[0], row[1], row[CHANCE] = first, stop, chance
+            for other in range(output.shape[1]):
+                if other != label:
+                    row[RIVAL_CHANCE] = max(row[RIVAL_CHANCE], 1 / (1 + np.exp(-output[step, other, 0])))
+            for band in range(bands):
+                row[BANDS + band] = 1 / (1 + np.exp(-output[step, label, 1 + low + band]))
+                for frame in range(first, stop):
+                    excess = min(levels[frame, band] - floor[band], np.float32(100))
+                    row[BANDS + bands + band] += np.exp(excess * np.float32(np.log(10) / 10)) / (stop - first)
+            count += 1
+    return rows[:count]
+
+
+@kernel
+def describe_calls(rows: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each run of moments: its features, its first band and the one after its last, and its dB over the floor."""
+    calls, bands = len(offsets) - 1, (rows.shape[1] - BANDS) // 2
+    features, extents, snr_db = np.empty((calls, CALL_FEATURES)), np.empty((calls, 2), np.int64), np.empty(calls)
+    for call in range(calls):
+        moments = rows[offsets[call] : offsets[call + 1]]
+        means = moments.sum(axis=0) / len(moments)
+        chances, powers = means[BANDS : BANDS + bands], means[BANDS + bands :]
+        inside = np.flatnonzero(chances >= 0.5 * chances.max())
+        extents[call, 0], extents[call, 1] = inside[0], inside[-1] + 1
+        snr_db[call] = 10 * np.log10(max(powers[inside].mean(), 1e-3))
+        best, mean = min(moments[:, CHANCE].max(), 0.999), min(means[CHANCE], 0.999)
+        out = features[call]
+        out[0], out[1] = np.log(mean / (1 - mean)), np.log(best / (1 - best))
+        out[2], out[3] = np.log(min(moments[-1, 1] - moments[0, 0], 3.0)), means[RIVAL_CHANCE]
+        out[4], out[5] = np.log(min(len(moments), 70)), min(snr_db[call], 30) / 10
+    return features, extents, snr_db

@@ -1,0 +1,102 @@
+"""The points of ridges: the peaks of the whistle network's output, measured on the spectrogram."""
+
+import numpy as np
+
+from fastpam_kernels.jit import kernel
+
+BLOCK = 8  # the network gives a logit for each pixel of blocks this wide
+CELL = 4  # and a slope for each cell of a block
+
+# Points are rows of float64. The first two columns, for their start and end in seconds, are the caller's to fill.
+FRAME, BIN, CHANCE, SLOPE, SNR, RIVALLED, MULTIPLE_OF, CONTRAST = range(2, 10)
+# From CONTRAST on: how far the spectrogram peaks at these multiples of the point's frequency. A harmonic has its
+# neighbours in the series at the fractions.
+PROBES = (1.0, 1 / 2, 1 / 3, 2 / 3, 3 / 4, 3 / 2, 2.0)
+FIELDS = CONTRAST + len(PROBES)
+HIGHEST_MULTIPLE = 20
+_RIVAL_BINS = 8
+
+
+@kernel
+def find_peaks(output: np.ndarray, threshold: float, first: int, stop: int) -> np.ndarray:
+    """Points where the chance peaks over ``threshold`` along frequency, in frames ``first`` to ``stop``, in order."""
+    level, width = np.float32(np.log(threshold / (1 - threshold))), output.shape[2] * BLOCK
+    points, count = np.zeros((1024, FIELDS)), 0
+    line = np.full(width + 2, -20, np.float32)
+    for frame in range(first, stop):
+        row, plane = frame // BLOCK, frame % BLOCK * BLOCK
+        over = 0
+        for offset in range(BLOCK):
+            logits = output[plane + offset, row]
+            for block in range(len(logits)):
+                over += logits[block] > level
+        if not over:
+            continue
+        for offset in range(BLOCK):
+            for block in range(output.shape[2]):
+                line[1 + block * BLOCK + offset] = output[plane + offset, row, block]
+        if count + over > len(points):
+            points = np.concatenate((points, np.zeros((len(points) + over, FIELDS))))
+        for column in range(width):
+            below, peak, above = line[column], line[column + 1], line[column + 2]
+            if peak > level and peak > below and peak >= above:
+                # The network draws a Gaussian, whose logarithm is a parabola.
+                a, b, c = -np.log1p(np.exp(-below)), -np.log1p(np.exp(-peak)), -np.log1p(np.exp(-above))
+                quarter = frame % BLOCK // CELL * (BLOCK // CELL) + column % BLOCK // CELL
+                point = points[count]
+                point[FRAME], point[BIN], point[CHANCE] = frame, column + _vertex(a, b, c), np.exp(b)
+                point[SLOPE] = np.sinh(min(4.0, max(-4.0, output[BLOCK * BLOCK + quarter, row, column // BLOCK])))
+                count += 1
+    return points[:count]
+
+
+@kernel
+def _vertex(below: float, peak: float, above: float) -> float:
+    bend = below - 2 * peak + above
+    return 0.5 * (below - above) / bend if bend < 0 else 0.0
+
+
+@kernel
+def measure_points(points: np.ndarray, levels: np.ndarray, floor: np.ndarray, first_frame: int, first_bin: int) -> None:
+    """Fill in what the spectrogram shows at each point. ``levels[0, 0]`` is at that frame and bin."""
+    start = 0
+    for index in range(len(points)):
+        point = points[index]
+        row = levels[int(point[FRAME]) - first_frame]
+        column = min(max(round(point[BIN]) - first_bin, 1), len(row) - 2)
+        if max(row[column - 1], row[column + 1]) > row[column]:
+            column = min(max(column + (1 if row[column + 1] > row[column - 1] else -1), 1), len(row) - 2)
+        point[SNR] = min(max(row[column] - floor[column], -10), 100)
+        if row[column] >= max(row[column - 1], row[column + 1]):
+            # The spectrogram's own peak is the better measure once it stands well clear of the noise.
+            measured = first_bin + column + _vertex(row[column - 1], row[column], row[column + 1])
+            trust = min(max((point[SNR] - 6) / 12, 0), 1) * (abs(measured - point[BIN]) < 0.8)
+            point[BIN] += trust * (measured - point[BIN])
+        for probe in range(len(PROBES)):
+            point[CONTRAST + probe] = _contrast(row, floor, point[BIN] * PROBES[probe] - first_bin)
+    for index in range(len(points)):
+        point, multiples = points[index], 0
+        while points[start, FRAME] < point[FRAME]:
+            start += 1
+        for other in range(start, len(points)):
+            if points[other, FRAME] > point[FRAME]:
+                break
+            distance = point[BIN] - points[other, BIN]
+            if other != index and abs(distance) < _RIVAL_BINS and points[other, CHANCE] > point[CHANCE]:
+                point[RIVALLED] = 1
+            number = round(point[BIN] / points[other, BIN])
+            if 1 < number <= HIGHEST_MULTIPLE and abs(point[BIN] - number * points[other, BIN]) < 1 + 0.4 * number:
+                multiples |= 1 << number
+        point[MULTIPLE_OF] = multiples
+
+
+@kernel
+def _contrast(row: np.ndarray, floor: np.ndarray, position: float) -> float:
+    """In dB over the bins on either side; 0 outside the band, or where there is no sound."""
+    k = round(position)
+    if k < 4 or k + 4 >= len(row) or not floor[k] < np.inf:
+        return 0.0
+    beside = 0.0
+    for step in (-4, -3, 3, 4):
+        beside += max(row[k + step] - floor[k + step], -8) / 4
+    return min(max(max(row[k] - floor[k], -8) - beside, -15), 20)
