@@ -22,7 +22,7 @@ def analyse(job: Job, task: Task, with_spectra: bool = False, advance: Advance |
     """Audio that cannot be read costs only itself, and is named in the result's effort."""
     try:
         source = _SampledRun(job, task) if with_spectra else task.run
-        found = job.finished(task.run, detect_span(job.pipeline, source, task.span, _channels(job), advance))
+        found = job.finished(task.run, detect_span(job.pipeline, source, task.span, job.channels, advance))
     except AudioError as error:
         return _salvaged(job, task, with_spectra, error)
     spectra = source.spectra if isinstance(source, _SampledRun) else []
@@ -100,7 +100,3 @@ def _error_in(piece: Piece) -> str | None:
     except AudioError as error:
         return str(error)
     return None
-
-
-def _channels(job: Job) -> list[int] | None:
-    return list(job.channels) if job.channels else None

@@ -12,6 +12,7 @@ from fastpam.audio.recording import unusable
 from fastpam.audio.runs import Piece, Run, join, pieces_of
 from fastpam.detections import Detections
 from fastpam.errors import AudioError, SettingsError
+from fastpam.source import Source
 
 if TYPE_CHECKING:
     from fastpam.detection.pipeline import Pipeline
@@ -75,11 +76,11 @@ class Job:
     def runs(self, pieces: Iterable[Piece]) -> list[Run]:
         return [Run.of([piece]) for piece in pieces] if self._is_excerpt else join(pieces, self.clock)
 
-    def finished(self, run: Run, found: Detections) -> Detections:
+    def finished(self, run: Run, found: Detections, samples: Source | None = None) -> Detections:
         """From the pipeline's rows, timed from the start of the run, to the rows that the user gets."""
         found = without_calibration_tones(run, found).sorted()
         if self.calibration_db is not None:
-            found = found.assign(level_db=received_levels(run, found, abs(self.calibration_db)))
+            found = found.assign(level_db=received_levels(samples or run, found, abs(self.calibration_db)))
         return run.placed(found)
 
     @property

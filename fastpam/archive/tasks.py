@@ -8,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fastpam.audio.runs import Piece, Run
-from fastpam.detection.spans import MARK_S, plan_spans
+from fastpam.detection.grid import MARK_S
+from fastpam.detection.spans import Span, plan_spans
 from fastpam.detections import Detections
 
-Span = tuple[float, float]
-
 # No sample further than this from a span has a bearing on its rows.
-_BEFORE_S, _AFTER_S = 2 * MARK_S, 2 * MARK_S
+REACH_S = 2.5 * MARK_S
 
 
 class Task(NamedTuple):
@@ -26,7 +25,7 @@ class Task(NamedTuple):
 
     @classmethod
     def of(cls, run: Run, span: Span) -> "Task":
-        start, stop = (round(seconds * run.sample_rate) for seconds in (span[0] - _BEFORE_S, span[1] + _AFTER_S))
+        start, stop = (round(seconds * run.sample_rate) for seconds in (span[0] - REACH_S, span[1] + REACH_S))
         return cls(Run(run.between(start, stop), run.frames), span, run.pieces[0])
 
     @property

@@ -19,6 +19,7 @@ _LOSSLESS = {"PCM_S8": "int16", "PCM_U8": "int16", "PCM_16": "int16", "PCM_24": 
 _BLOCK_SAMPLES = 2**19
 # A lossy decoder gives wrong samples just after a seek, until it has seen the frames that the next ones lean on.
 _LOSSY_RUN_IN = 2**14
+_UNKNOWN_LENGTH = 2**60
 _latest = threading.local()
 
 
@@ -69,6 +70,8 @@ def read_compressed_header(path: Path, file: BinaryIO, size: int) -> Header:
             frames = length.frames if length else sound.frames
             if sound.format == "MP3":
                 frames = _decodable_frames(sound)
+            if frames >= _UNKNOWN_LENGTH:
+                raise unusable(path, "gives no length, and ends before any whole block of samples")
             declared = length.declared_frames if length else frames
             reader = DecodingReader(path, frames, sound.channels, dtype, patch)
             comments = {b"ANNO": sound.comment.encode()}

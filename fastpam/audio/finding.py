@@ -23,7 +23,7 @@ def find_recordings(paths: Paths) -> list[Path]:
     """
     given = as_paths(paths)
     seen: set[str] = set()
-    found = [file for path in given for file in _visit(path, os.path.realpath(path), path.is_dir(), seen)]
+    found = [file for path in given for file in _visit(path, real_place(path), path.is_dir(), seen)]
     if not found:
         raise unusable(", ".join(map(str, given)) or "no path given", "holds no audio files")
     return found
@@ -31,6 +31,11 @@ def find_recordings(paths: Paths) -> list[Path]:
 
 def as_paths(paths: Paths) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
+
+
+def real_place(path: Path) -> str:
+    """Absolute, and without links to folders. A linked file keeps the link's name, which may be what gives its time."""
+    return str(path.resolve() if path.is_dir() else path.parent.resolve() / path.name)
 
 
 def _visit(path: Path, real: str, is_folder: bool, seen: set[str]) -> Iterator[Path]:
@@ -54,5 +59,5 @@ def _visit(path: Path, real: str, is_folder: bool, seen: set[str]) -> Iterator[P
             expanded = name.endswith(".sud") and not names.isdisjoint((name[:-3] + "wav", name[:-3] + "flac"))
             wanted = name.endswith(SUFFIXES) and not name.startswith("._") and not expanded
         if wanted:
-            target = os.path.realpath(entry) if entry.is_symlink() else real + os.sep + entry.name
+            target = os.path.realpath(entry) if is_folder else real + os.sep + entry.name
             yield from _visit(path / entry.name, target, is_folder, seen)

@@ -12,6 +12,7 @@ from fastpam.audio.recording import Reader, unusable
 _DIALECTS = {b"RIFF": RIFF, b"RF64": RIFF, b"BW64": RIFF, b"RIFX": IFF, b"FORM": IFF, b"riff": W64}
 _KEPT = {b"fmt ", b"ds64", b"COMM", b"harp", b"guan", b"bext", b"LIST", b"ANNO"}
 _LARGEST_KEPT = 2**23
+_LARGEST_FILLER = 2**16
 _WAVE_KINDS = {1: "i", 3: "f"}
 _EXTENSIBLE = 0xFFFE
 _AIFC_KINDS = {
@@ -42,6 +43,8 @@ def read_pcm_header(path: Path, file: BinaryIO, size: int) -> Header | None:
     chunked = ChunkedFile(file, size, dialect)
     metadata: dict[bytes, bytes] = {}
     samples = _collect(chunked, dialect.head_bytes + dialect.name_bytes, metadata)
+    if samples is None and (after_filler := chunked.bytes_at(0, _LARGEST_FILLER).find(b"data")) > 0:
+        samples = _collect(chunked, after_filler, metadata)
     if samples is None:
         raise unusable(path, "has a damaged header, or ends before its samples begin")
     _, start, declared = samples

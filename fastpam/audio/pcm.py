@@ -31,15 +31,15 @@ class PcmReader:
             file.seek(self.offset + start * self.frame_bytes)
             if file.readinto(raw.data) < len(raw):
                 raise unusable(self.path, "has become shorter since it was opened")
-        return self._decoded(raw).reshape(-1, self.channels)
+        return decoded(raw, self.stored, self.order).reshape(-1, self.channels)
 
-    def _decoded(self, raw: np.ndarray) -> np.ndarray:
-        if self.stored == "i3":
-            from fastpam_kernels.pcm import unpack_24_bit  # Numba is slow to import
 
-            return unpack_24_bit(raw, big_endian=self.order == ">")
-        if self.stored == "u1":
-            raw ^= 0x80
-        if self.stored in ("u1", "i1"):
-            return raw.view(np.int8).astype(np.int16) << 8
-        return raw.view(self.order + self.stored).astype(READ_AS[self.stored], copy=False)
+def decoded(raw: np.ndarray, stored: str, order: str) -> np.ndarray:
+    """Bytes as samples, without a copy where they are stored as they are read."""
+    if stored == "i3":
+        from fastpam_kernels.pcm import unpack_24_bit  # Numba is slow to import
+
+        return unpack_24_bit(raw, big_endian=order == ">")
+    if stored in ("u1", "i1"):
+        return (raw ^ 0x80 if stored == "u1" else raw).view(np.int8).astype(np.int16) << 8
+    return raw.view(order + stored).astype(READ_AS[stored], copy=False)

@@ -86,6 +86,7 @@ class Run:
 
     def read(self, start: int, stop: int) -> np.ndarray:
         parts = [piece.read() for piece in self.between(start, stop)] or [self.pieces[0].recording.read(0, 0)]
+        assert sum(map(len, parts)) == max(min(stop, self.frames) - start, 0), "read beyond the pieces that are held"
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def piece_numbers(self, seconds: np.ndarray) -> np.ndarray:

@@ -21,15 +21,22 @@ class SpectralSampler:
         self._length = 2 ** max(round(np.log2(sample_rate * _FRAME_S)), 2)
         self._step = max(round(sample_rate / _FRAMES_A_SECOND), self._length)
         self._frames: dict[int, np.ndarray] = {}
+        self._tail, self._seen = np.empty(0), -1
 
     def see(self, start: int, block: np.ndarray) -> None:
         """``block`` is ``(frames, channels)`` and begins at frame ``start``."""
-        for first in self._grid(start, start + len(block)):
-            self._frames[first] = block[first - start : first - start + self._length, self._column].copy()
+        samples = block[:, self._column]
+        seam = np.concatenate([self._tail if start == self._seen else samples[:0], samples[: self._length]])
+        for part, offset in ((seam, start + min(len(samples), self._length) - len(seam)), (samples, start)):
+            for first in self._grid(offset, offset + len(part)):
+                self._frames[first] = part[first - offset : first - offset + self._length].copy()
+        self._tail = (seam if len(samples) < self._length else samples)[-self._length :].copy()
+        self._seen = start + len(samples)
 
     def take(self, start: int, stop: int) -> np.ndarray | None:
         """Mean density of each band below Nyquist between two frames, in dB re full scale squared per Hz."""
-        frames = [self._frames.pop(first) for first in self._grid(start, stop) if first in self._frames]
+        frames = [self._frames[first] for first in self._grid(start, stop) if first in self._frames]
+        self._frames = {first: frame for first, frame in self._frames.items() if first >= stop}
         if not frames:
             return None
         samples = full_scale(np.stack(frames))

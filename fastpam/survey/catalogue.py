@@ -28,7 +28,7 @@ class Catalogue:
         self._load()
 
     def place_of(self, path: Path) -> str:
-        """A linked file keeps the link's name, which may be what gives its time."""
+        """``real_place``, with each folder looked up only once."""
         folder, name = os.path.split(path)
         return os.path.join(self._real_folder(folder), name)  # noqa: PTH118
 
@@ -53,8 +53,11 @@ class Catalogue:
         self._record_moves()
         return len(moves)
 
-    def refresh(self, job: Job, places: Iterable[str], observer: Observer) -> set[str]:
-        """Read the headers of new and changed files. Returns the places at which there is nothing."""
+    def refresh(self, job: Job, places: Iterable[str], observer: Observer, vanished_too: bool = False) -> set[str]:
+        """Read the headers of new and changed files. Returns the places of known files that are gone.
+
+        An unknown path with nothing at it is only reported, as a slip of the keys, unless ``vanished_too``.
+        """
         changes, missing = [], set()
         for place in places:
             path, file = Path(place), self.files.get(place)
@@ -66,7 +69,7 @@ class Catalogue:
                     "stamp": stamp,
                     "revision": file.revision + 1 if file else 0,
                 }
-                if file or (stamp and not path.is_dir()):  # a mistyped path is reported, but is no part of the archive
+                if file or vanished_too or (stamp and not path.is_dir()):
                     changes.append((file.name if file else self._new_name(path), cells))
         self._save(changes)
         return missing

@@ -80,9 +80,11 @@ def _keep_valid_spans(survey: Survey, runs: list[Run], files: Files, missing: se
             stale.add(span_id)
     if stale:
         kept = {files[name].id for name in missing}
-        parts = survey.query("SELECT DISTINCT span_id, file_id FROM effort")
+        query = """SELECT span_id, file_id FROM effort WHERE span_id = ?1
+            UNION SELECT span_id, file_id FROM detections WHERE span_id = ?1 AND NOT superseded"""
+        parts = [part for span_id in stale for part in survey.query(query, (span_id,))]
         with survey.transaction() as connection:
-            withdraw(connection, (part for part in parts if part[0] in stale and part[1] not in kept))
+            withdraw(connection, (part for part in parts if part[1] not in kept))
     return done
 
 
