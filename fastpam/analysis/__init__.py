@@ -5,6 +5,7 @@ from typing import Any
 
 # Imported on first use, so that DTW works without pandas and a comparison does not wait for Numba.
 _HOMES = {
+    "PAPER_SELECTION": "selection",
     "compare": "statistics",
     "comparison_figure": "comparison_plots",
     "dtw_matrix": "distances",

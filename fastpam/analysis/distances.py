@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fastpam.analysis.threads import in_threads
 from fastpam.errors import SettingsError, unknown
+from fastpam.threads import in_threads
 from fastpam_kernels.dtw import LANES, dtw_cross
 
 MAX_MATRIX_BYTES = 32e9

@@ -7,11 +7,11 @@ from scipy.fft import dct
 from scipy.spatial import KDTree
 
 from fastpam.analysis.distances import dtw_matrix
-from fastpam.analysis.threads import in_threads
+from fastpam.threads import in_threads
 from fastpam_kernels.dtw import LANES, dtw_listed
 
 EXACT_UP_TO = 10_000  # a matrix of 400 MB
-_KEPT = LANES  # lists longer than those asked for lead to more of the true neighbours
+_KEPT = 2 * LANES  # lists longer than those asked for lead to more of the true neighbours
 _LINKS = 12  # followed in each direction
 _TRIED = 4 * LANES  # a round, for each outline
 _ROUNDS = 8
