@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import orjson
 
 # Apostrophes are part of the pattern so that text which already starts with one survives a round trip.
 _FORMULA = re.compile(r"['\s]*[=+\-@]")
@@ -105,11 +106,14 @@ def column_cells(values: np.ndarray, name: str, escape: Callable[[str], str]) ->
     if values.dtype.kind == "M":
         return time_texts(values, zone_of(name))
     if values.dtype.kind not in "fiu":
-        return [cell(value, escape) for value in values.tolist()]
-    cells = list(map(repr, values.tolist()))
-    for row in np.flatnonzero(~np.isfinite(values)).tolist():
-        cells[row] = ""
-    return cells
+        return [escape(value) if type(value) is str else cell(value, escape) for value in values.tolist()]
+    return numbers_text(values).replace("null", "").split(",") if len(values) else []
+
+
+def numbers_text(values: np.ndarray) -> str:
+    """Separated by commas, with null for unknown. orjson finds the shortest digits several times faster than repr."""
+    values = np.ascontiguousarray(values, np.float64 if values.dtype.kind == "f" else np.int64)
+    return orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].decode()
 
 
 def lines(columns: list[list[str]], separator: str) -> str:

@@ -12,7 +12,7 @@ from fastpam.detections import COLUMNS, Detections
 from fastpam.errors import FormatError
 from fastpam.formats import spelling
 from fastpam.formats.assembly import NO_CONTOUR, Contour, assemble
-from fastpam.formats.cells import plain_column
+from fastpam.formats.cells import numbers_text, plain_column
 from fastpam.formats.chunks import CHUNK_ROWS
 from fastpam.formats.text import open_text
 
@@ -21,8 +21,8 @@ def write(chunks: Iterable[Detections], stream: TextIO) -> None:
     for chunk in chunks:
         columns = {name: plain_column(values, name) for name, values in chunk.columns().items()}
         for row, (time_s, freq_hz) in zip(zip(*columns.values(), strict=True), chunk.contours(), strict=True):
-            contour = {"time_s": time_s.tolist(), "freq_hz": freq_hz.tolist()}
-            stream.write(json.dumps(dict(zip(columns, row, strict=True), contour=contour)) + "\n")
+            contour = f'{{"time_s": [{numbers_text(time_s)}], "freq_hz": [{numbers_text(freq_hz)}]}}'
+            stream.write(f'{json.dumps(dict(zip(columns, row, strict=True)))[:-1]}, "contour": {contour}}}\n')
         stream.flush()
 
 

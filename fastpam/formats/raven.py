@@ -12,7 +12,7 @@ import numpy as np
 
 from fastpam.detections import Detections
 from fastpam.formats.assembly import Contour, assemble
-from fastpam.formats.cells import BLANK_LABEL, column_cells, lines, tab_cell
+from fastpam.formats.cells import BLANK_LABEL, column_cells, lines, numbers_text, tab_cell
 from fastpam.formats.chunks import under_one_header
 from fastpam.formats.own import typed_columns
 from fastpam.formats.table import Table
@@ -65,7 +65,7 @@ def write(chunks: Iterable[Detections], stream: TextIO, durations_s: Mapping[str
         cells = [column_cells(values, "", tab_cell) for values in columns]
         cells += [column_cells(chunk.columns()[name], name, tab_cell) for name in [*_OURS, *extra]]
         for part in zip(*chunk.contours(), strict=True):
-            cells.append([tab_cell(";".join(map(repr, points.tolist()))) if len(points) else "" for points in part])
+            cells.append([tab_cell(numbers_text(points).replace(",", ";")) if len(points) else "" for points in part])
         stream.write(lines(cells, "\t"))
         stream.flush()
         written += rows
@@ -111,9 +111,9 @@ def read(table: Table, label_column: str | None = None) -> Detections:
 
 def _views_merged(table: Table) -> Table:
     """A selection has a row for each view, each with the measurements that apply to it."""
-    if not (table.find("Selection") and table.find("View")):
+    if not table.find("Selection"):
         return table
-    titles = ("Selection", "Channel", "Begin Time (s)", "Begin Path", "Begin File")
+    titles = ("Selection", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "Begin Path", "Begin File")
     views: dict[tuple[str, ...], list[int]] = {}
     for row, key in enumerate(zip(*(table.text(title) for title in titles if table.find(title)), strict=True)):
         views.setdefault(key if key[0] else (str(row),), []).append(row)

@@ -41,6 +41,8 @@ def read_chunks(path: str | os.PathLike[str], *, label_column: str | None = None
         is_row = '"start_s"' in opening.partition("\n")[0] or path.suffix.lower() != ".json"
         graded = re.search(r'"(contours|pulsed|ignore)"\s*:\s*\[', opening) or not is_row
         chunks = iter([jsonl.read_graded(path)]) if graded else jsonl.read(path)
+    elif opening.startswith("[") and path.suffix.lower() in (".json", ".jsonl"):
+        raise NotLabelsError(f"{path}: is a JSON list; JSON Lines has one object a line, and no brackets round them")
     else:
         first = next(read_rows(path), None)
         if first and not audacity.recognises(first[1], tabbed="\t" in opening):

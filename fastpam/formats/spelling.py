@@ -14,6 +14,8 @@ _NUMBER = {
     for mark, group in (".,", ",.")
 }
 _DATE = re.compile(r"(\d{1,4})[-/.](\d{1,2})[-/.](\d{1,4})(?:[T ]+(\d{1,2})(:.*))?", re.IGNORECASE)
+_NAMED_MONTH = re.compile(r"(\d{1,2})[- ]([A-Za-z]{3})[a-z]*[- ](\d{4})")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -49,6 +51,8 @@ def is_number(cell: str) -> bool:
 def moment(text: str) -> datetime:
     """A date and time, aware if it states a zone. The order of day and month is never guessed."""
     text = re.sub(r"(?i) ?(UTC|GMT|z)$", "Z", text.strip())
+    if (parts := _NAMED_MONTH.match(text)) and parts[2].lower() in _MONTHS:
+        text = f"{parts[3]}-{_MONTHS.index(parts[2].lower()) + 1}-{parts[1]}{text[parts.end() :]}"
     if parts := _DATE.fullmatch(text):
         year, month, day = map(int, parts.group(1, 2, 3))
         if len(parts[1]) < 4:

@@ -104,14 +104,15 @@ class Table:
             try:
                 parsed.append(parse(cell))
             except (ValueError, OverflowError) as error:
-                raise FormatError(f"{self.path}: line {line}, column {name!r}: {cell[:40]!r} {error}") from None
+                place = f"line {line}, column {self.find(name)!r}"
+                raise FormatError(f"{self.path}: {place}: {cell[:40]!r} {error}") from None
         return parsed
 
 
 def read_table(path: str | os.PathLike[str]) -> Table:
     """Read a table separated by commas, semicolons, tabs or bars, gzipped or not.
 
-    Decimal commas, a byte-order mark, title lines, empty rows, short rows and repeated headers are understood.
+    Decimal commas, a byte-order mark, titles, empty rows, short rows, repeated headers and a total are understood.
     """
     (table,) = read_tables(path)
     return table
@@ -126,7 +127,7 @@ def read_tables(path: str | os.PathLike[str], rows_each: int | None = None) -> I
         raise FormatError(f"{path}: holds no table")
     position = _header_position(sample)
     header = sample[position][1]
-    body = (row for row in itertools.chain(sample[position + 1 :], rows) if row[1] != header)
+    body = (row for row in _without_total(itertools.chain(sample[position + 1 :], rows)) if row[1] != header)
     batch = list(itertools.islice(body, rows_each))
     mark = spelling.decimal_mark(cell for _, cells in batch[:_ROWS_THAT_SHOW_THE_DECIMAL_MARK] for cell in cells)
     while True:
@@ -156,6 +157,13 @@ def _header_position(sample: list[Row]) -> int:
     position = next(position for position, width in enumerate(widths) if width >= usual)
     numeric = [any(map(spelling.is_number, cells)) for _, cells in sample[: position + 1]]
     return position - 1 if position and numeric[-1] and not numeric[-2] and widths[position - 1] > 1 else position
+
+
+def _without_total(rows: Iterable[Row]) -> Iterator[Row]:
+    """A spreadsheet's last row may sum up the others."""
+    for row, following in itertools.pairwise(itertools.chain(rows, [None])):
+        if row and (following or _key(row[1][0]) not in ("total", "totals", "grandtotal", "sum")):
+            yield row
 
 
 def _columns(path: Path, header: list[str], rows: list[Row]) -> dict[str, list[str]]:

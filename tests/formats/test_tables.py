@@ -20,6 +20,7 @@ SAVED = {
     "thousands with dots": "file;start_s;end_s;low_hz;label\na.wav;1,5;2,25;8.100;whistle\nb.wav;1.200,5;1.201;;click",
     "NA": CLEAN.replace(",,", ",NA,"),
     "two tables joined": CLEAN.replace("\nb", "\n" + CLEAN.splitlines()[0] + "\nb"),
+    "a total": CLEAN + "Total,1202,1203.25,8100,\n",
     "trailing separators": CLEAN.replace("\n", ",,\n"),
 }
 
@@ -68,7 +69,14 @@ def test_faults_are_named(saved, text, cause):
 
 @pytest.mark.parametrize(
     "spelled",
-    ["2024-05-31T22:00:00Z", "2024/5/31 22:00", "31.05.2024 22:00:00", "5/31/2024 22:00", "2024-06-01T00:00+02:00"],
+    [
+        "2024-05-31T22:00:00Z",
+        "2024/5/31 22:00",
+        "31 May 2024 22:00",
+        "31.05.2024 22:00:00",
+        "5/31/2024 22:00",
+        "2024-06-01T00:00+02:00",
+    ],
 )
 def test_times(saved, spelled):
     assert formats.read_table(saved(f"n,when\n1,{spelled}\n")).times("when")[0] == np.datetime64("2024-05-31T22:00")

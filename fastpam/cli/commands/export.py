@@ -9,6 +9,7 @@ import typer
 app = typer.Typer()
 _FORMATS = "csv, jsonl, parquet, table, raven, audacity, silbido, clips, presence or makara"
 _TIME = "a date and time (2024-05-31T22:00), or seconds into each file"
+LabelColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The label file's column that holds the labels.")]
 
 
 def _code(help: str) -> Any:
@@ -35,7 +36,7 @@ def export(
     since: Annotated[str | None, typer.Option(metavar="TIME", help=f"Keep calls from {_TIME}.")] = None,
     until: Annotated[str | None, typer.Option(metavar="TIME", help="Keep calls that start before this.")] = None,
     per_file: Annotated[bool, typer.Option("--per-file", help="Write a file for each recording into -o.")] = False,
-    label_column: Annotated[str | None, typer.Option(help="The source's column that holds the labels.")] = None,
+    label_column: LabelColumn = None,
     audio: Annotated[Path | None, typer.Option(help="A label file's recording, or the folder of them.")] = None,
     pad: Annotated[float, typer.Option(metavar="SECONDS", help="Clips: audio kept either side of a call.")] = 0.1,
     organization: Annotated[str | None, _code("your organization, such as NEFSC.")] = None,
