@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
+from fastpam.analysis.tables import folded
 from fastpam.audio.finding import SUFFIXES
 
 _ENDINGS = (*SUFFIXES, ".labels", ".json", ".jsonl", ".csv", ".gz", ".txt", ".bin", ".ann", ".det", ".x")
@@ -29,5 +30,5 @@ class FileNames:
 
 
 def _backwards(name: str) -> list[str]:
-    parts = re.split(r"[\\/]", _ENDING.sub("", name.casefold()))
+    parts = re.split(r"[\\/]", _ENDING.sub("", folded(name)))
     return [parts[-1], *(folder for folder in parts[-2::-1] if folder not in ("", ".", ".."))]

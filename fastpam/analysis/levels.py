@@ -1,6 +1,5 @@
 """A whistle's level and signal-to-noise ratio, measured along its contour in the recording."""
 
-
 import numpy as np
 
 import fastpam

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fastpam.analysis.tables import DataFrame, column, is_numeric, numbers, texts
+from fastpam.analysis.tables import DataFrame, column, folded, is_numeric, numbers, texts
 from fastpam.errors import SettingsError
 
 PAPER_MINIMUMS = {"level_dbfs": -60.0, "snr_db": 10.0, "duration_s": 0.2}
@@ -48,10 +48,10 @@ def _meets(values: Any, sign: str, value: str, rule: str, notes: list[str]) -> A
     if is_numeric(values):
         among = values.isin([_number(choice, rule) for choice in choices[1:]])
     else:
-        labels = texts(values).str.casefold()
-        among = labels.isin([choice.casefold() for choice in choices])
-        if value.casefold() not in (present := set(labels)):
-            notes += [f"{rule}: no row has {choice!r}" for choice in choices[1:] if choice.casefold() not in present]
+        labels = texts(values).map(folded, na_action="ignore")
+        among = labels.isin([folded(choice) for choice in choices])
+        if folded(value) not in (present := set(labels)):
+            notes += [f"{rule}: no row has {choice!r}" for choice in choices[1:] if folded(choice) not in present]
     return ~among if sign == "!=" else among
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from fastpam.analysis.tables import DataFrame, find, is_numeric, plain_name, texts
 from fastpam.formats import spelling
 
+_DAY_S = 86_400
 _EDGES = [
     (first + ending, last + ending)
     for ending in ("_utc", "_time_utc", "_clock", "_s", "_time_s", "_time", "_datetime", "")
@@ -28,6 +29,8 @@ def span_times(whistles: DataFrame, starts: Any, ends: Any, *, by_file: bool) ->
     if texts(starts).isna().any() or texts(ends).isna().any():
         raise ValueError(f"a row has no {starts.name} or no {ends.name}")
     if is_numeric(starts) and is_numeric(ends):
+        if plain_name(starts.name).endswith(("utc", "clock", "datetime")):
+            raise ValueError(f"{starts.name} holds numbers: format its cells like 2024-12-31 23:59:59")
         if not by_file and whistles["file"].nunique() > 1:
             raise ValueError(f"{starts.name} counts seconds into a recording, and no column 'file' says which")
         times, edges = whistles["start_s"].to_numpy(float), np.array([starts, ends], float)
@@ -41,6 +44,8 @@ def span_times(whistles: DataFrame, starts: Any, ends: Any, *, by_file: bool) ->
             raise ValueError(_no_shared_clock(whistles))
         times = _seconds(clock)
         edges = _seconds(list(map(spelling.without_zone, moments))).reshape(2, -1)
+        if all(len(cell) <= len("2024-12-31") for values in (starts, ends) for cell in texts(values)):
+            edges[1] += _DAY_S  # from Monday to Friday takes in Friday
     if (backwards := edges[1] < edges[0]).any():
         raise ValueError(f"the span that starts at {starts[backwards].iloc[0]} ends before it starts")
     return times, edges[0], edges[1]

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -18,7 +19,7 @@ TableSource: TypeAlias = DataFrame | str | os.PathLike[str]
 
 FILE_COLUMNS = ("file", "filename", "file_name", "file_annot", "recording", "audio_file", "begin_file", "path", "wav")
 # "None" and "-" are left alone: they name real groups, such as no net.
-_NO_GROUP = ("", "na", "n/a", "#n/a", "nan", "null")
+_NO_GROUP = ("", "na", "n/a", "#n/a", "nan", "null", "#div/0!", "#value!", "#num!", "#ref!", "#name?")
 
 
 def as_table(source: TableSource) -> DataFrame:
@@ -92,10 +93,15 @@ def texts(values: Any) -> Any:
 
     def text(value: Any) -> str | None:
         cell = str(int(value)) if isinstance(value, float) and value.is_integer() else " ".join(str(value).split())
-        return None if cell.lower() in _NO_GROUP else cell
+        return None if cell.lower() in _NO_GROUP else unicodedata.normalize("NFC", cell)
 
     cells = [None if absent else text(value) for value, absent in zip(values.tolist(), values.isna(), strict=True)]
     return pd.Series(np.array(cells, object), values.index, object, values.name)
+
+
+def folded(text: str) -> str:
+    """What is left of a group's name without the ways of typing it: case, wide letters and a closing full stop."""
+    return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
 
 
 def records(table: DataFrame) -> Iterable[dict[str, Any]]:

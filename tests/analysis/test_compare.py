@@ -71,6 +71,12 @@ def test_missing_values_are_dropped_and_counted(table):
     assert result.notes == ("site: 'SITE 10' is taken for 'site 10'", "2 rows have no site")
 
 
+def test_ways_of_typing_a_group_and_a_spreadsheets_errors_make_no_new_groups():
+    names = ["r\u00e9cif", "re\u0301cif", "R\u00e9cif.", "bay", "\uff42ay", "#REF!"]
+    result = compare(pd.DataFrame({"site": names, "value": ["1", "2", "3", "4", "#DIV/0!", "6"]}), "site")
+    assert (list(result.groups.n), result.tests.missing[0]) == ([1, 3], 2)
+
+
 def test_a_typing_error_in_a_feature_is_named(table):
     table["max_hz"] = ["1O.5", *map(str, table.max_hz[1:])]
     assert "'1O.5' is not a number" in compare(table, "site").notes[0]

@@ -34,6 +34,7 @@ def states(tmp_path):
             "a-bb",
         ),
         ("Start,End,state\n2017-07-24T14:00+02:00,2017-07-24T15:00+02:00,a\n", "aa--"),
+        ("start_utc,end_utc,state\n2017-07-23,2017-07-24,a\n", "aaaa"),
         ("file,state\nb,b\nb.wav,b\n", "---b"),
     ],
 )
@@ -54,8 +55,9 @@ def test_times_without_a_zone_meet_the_recorders_clock(states):
         ("start_utc,end_utc,state\n2017-07-24,2017-07-25,a\n2017-07-24 13:00,2017-07-25,b\n", "different conditions"),
         ("start,end,state\n2017-07-24 12:00,2017-07-24 13:00,a\n", "state no zone"),
         ("start_utc,end_utc,state\n01/07/2017 12:00,02/07/2017 13:00,a\n", "which is the day"),
-        ("start_utc,end_utc,state\n2017-07-25,2017-07-24,a\n", "ends before it starts"),
+        ("start_utc,end_utc,state\n2017-07-26,2017-07-24,a\n", "ends before it starts"),
         ("start_utc,end_utc,state\n2017-07-24,,a\n", "no end_utc"),
+        ("start_utc,end_utc,state\n42940.5,42940.6,a\n", "holds numbers"),
         ("start_s,end_s,state\n0,60,a\n", "no column 'file'"),
     ],
 )
