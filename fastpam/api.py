@@ -10,6 +10,7 @@ from fastpam.archive.observer import Observer
 from fastpam.archive.scanning import open_runs, scan
 from fastpam.archive.workers import Threads
 from fastpam.audio import Clock, Recording, Segment, find_recordings
+from fastpam.audio.opening import MOST_CHANNELS
 from fastpam.audio.runs import Run
 from fastpam.detection.pipeline import Pipeline
 from fastpam.detection.samples import as_samples
@@ -89,8 +90,8 @@ def _runs_of_samples(job: Job, audio: Any, sample_rate: float | None) -> list[Ru
     if sample_rate is None:
         raise SettingsError("samples need their sample_rate, in Hz")
     source = ArraySource(samples[:, None] if samples.ndim == 1 else samples, sample_rate)
-    if source.frames and source.channels > max(source.frames, 64):
-        raise AudioError(f"samples of shape {samples.shape} must be (frames, channels): pass their transpose")
+    if samples.ndim > 2 or not 0 < source.channels <= min(max(source.frames, 64), MOST_CHANNELS):
+        raise AudioError(f"samples must be (frames,) or (frames, channels), not of shape {samples.shape}")
     segments = (Segment(0, source.frames, None),) if source.frames else ()
     recording = Recording(
         Path("samples"), sample_rate, source.channels, source.frames, samples.dtype.name, segments, source

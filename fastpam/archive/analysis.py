@@ -18,13 +18,20 @@ from fastpam.errors import AudioError
 Advance = Callable[[float], None]
 
 
-def analyse(job: Job, task: Task, with_spectra: bool = False, advance: Advance | None = None) -> Result:
-    """Audio that cannot be read costs only itself, and is named in the result's effort."""
+def analyse(job: Job, task: Task, for_survey: bool = False, advance: Advance | None = None) -> Result:
+    """Audio that cannot be read costs only itself, and is named in the result's effort.
+
+    A survey gets spectra too, and outlives any failure: it would otherwise stop at the same place on every resume.
+    """
     try:
-        source = _SampledRun(job, task) if with_spectra else task.run
+        source = _SampledRun(job, task) if for_survey else task.run
         found = job.finished(task.run, detect_span(job.pipeline, source, task.span, job.channels, advance))
     except AudioError as error:
-        return _salvaged(job, task, with_spectra, error)
+        return _salvaged(job, task, for_survey, error)
+    except Exception as error:
+        if not for_survey:
+            raise
+        return failed(task, f"could not be analysed ({error!r})")
     spectra = source.spectra if isinstance(source, _SampledRun) else []
     return Result(found, [Stretch.of(piece) for piece in task.pieces()], spectra)
 
@@ -59,11 +66,11 @@ class _SampledRun:
         return block
 
 
-def _salvaged(job: Job, task: Task, with_spectra: bool, first_error: AudioError) -> Result:
+def _salvaged(job: Job, task: Task, for_survey: bool, first_error: AudioError) -> Result:
     """Each readable stretch is analysed as a recording of its own."""
     seconds = [(part, _error_in(part)) for piece in task.run.pieces for part in _seconds_of(piece)]
     if not any(error for _, error in seconds):
-        return failed(task, first_error)
+        return failed(task, f"could not be analysed ({first_error})")
     start, stop = task.frames
     found, effort, spectra = [], [], []
     for error, group in groupby(seconds, key=lambda second: second[1]):
@@ -73,7 +80,7 @@ def _salvaged(job: Job, task: Task, with_spectra: bool, first_error: AudioError)
         effort += [Stretch.of(piece, error) for piece in inside]
         if error is None and inside:
             alone = Run.of(task.run.between(first, last))
-            whole = analyse(job, Task(alone, (0, alone.frames / alone.sample_rate), task.origin), with_spectra)
+            whole = analyse(job, Task(alone, (0, alone.frames / alone.sample_rate), task.origin), for_survey)
             if lost := next((stretch.error for stretch in whole.effort if stretch.error), None):
                 return failed(task, lost)
             for piece in inside:

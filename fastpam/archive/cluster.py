@@ -41,13 +41,13 @@ class Cluster:
         return self._count
 
     def results(
-        self, job: Job, tasks: Sequence[Task], with_spectra: bool, advance: Advance
+        self, job: Job, tasks: Sequence[Task], for_survey: bool, advance: Advance
     ) -> Generator[Result, None, None]:
         # Sent once, as a task, so that the scheduler can make it again if every worker that holds it dies.
         packed = self._client.submit(bytes, pickle.dumps((job, job.settings, fastpam.__version__)))
 
         def submit(task: Task) -> Any:
-            return self._client.submit(_work, packed, pickle.dumps(task), with_spectra, pure=False)
+            return self._client.submit(_work, packed, pickle.dumps(task), for_survey, pure=False)
 
         try:
             for task, future in zip(tasks, ahead(tasks, submit, lambda: self.count), strict=True):
@@ -60,8 +60,8 @@ class Cluster:
             raise FastpamError(f"{self._address}: lost the Dask scheduler") from error
 
 
-def _work(packed: bytes, task: bytes, with_spectra: bool) -> Result:
-    return analyse(_unpacked(packed), pickle.loads(task), with_spectra)
+def _work(packed: bytes, task: bytes, for_survey: bool) -> Result:
+    return analyse(_unpacked(packed), pickle.loads(task), for_survey)
 
 
 @lru_cache(maxsize=2)

@@ -21,7 +21,7 @@ class Workers(Protocol):
     def count(self) -> int: ...
 
     def results(
-        self, job: Job, tasks: Sequence[Task], with_spectra: bool, advance: Advance
+        self, job: Job, tasks: Sequence[Task], for_survey: bool, advance: Advance
     ) -> Generator[Result, None, None]:
         """One a task, in order. ``advance`` is told of each further stretch of seconds, from any thread."""
         ...
@@ -34,7 +34,7 @@ class Threads:
         self.count = count or usable_cores()
 
     def results(
-        self, job: Job, tasks: Sequence[Task], with_spectra: bool, advance: Advance
+        self, job: Job, tasks: Sequence[Task], for_survey: bool, advance: Advance
     ) -> Generator[Result, None, None]:
         stopped = threading.Event()
 
@@ -49,7 +49,7 @@ class Threads:
                 left_s -= seconds
                 advance(seconds)
 
-            result = analyse(job, task, with_spectra, step)
+            result = analyse(job, task, for_survey, step)
             advance(left_s)
             return result
 

@@ -1,6 +1,7 @@
 """Keeps a survey's list of files in step with the archive: new, changed, moved and missing files."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -22,8 +23,8 @@ class Catalogue:
 
     def __init__(self, survey: Survey, given: Paths) -> None:
         self._survey = survey
-        folders = [path if path.is_dir() else path.parent for path in as_paths(given)]
-        self._root = Path(os.path.commonpath([folder.resolve() for folder in folders]))
+        folders = [folder.resolve() for folder in {path if path.is_dir() else path.parent for path in as_paths(given)}]
+        self._root = Path(os.path.commonpath([folder for folder in folders if folder.drive == folders[0].drive]))
         self._real_folder = cache(os.path.realpath)
         self._load()
 
@@ -42,12 +43,15 @@ class Catalogue:
         names = {name for name, _ in elsewhere}
         new = [Path(place) for place in sorted(places - self.files.keys()) if Path(place).name in names]
         moves = {path: old.pop(0) for path in new if (old := elsewhere.get((path.name, fingerprint_of(path))))}
-        # A file that has changed as well is known by the company it keeps.
-        folders = {path.parent: Path(old).parent for path, old in moves.items()}
+        # A file that has changed as well has moved if most of its folder has.
         unclaimed = {place for old in elsewhere.values() for place in old}
+        routes = Counter((path.parent, Path(old).parent) for path, old in moves.items() if not self.files[old].error)
+        unknown = Counter(path.parent for path in new if path not in moves)
+        origins = {folder: origin for (folder, origin), count in routes.items() if count >= unknown[folder]}
         for path in new:
-            if path not in moves and (same := str(folders.get(path.parent, path.parent) / path.name)) in unclaimed:
+            if path not in moves and (same := str(origins.get(path.parent, path.parent) / path.name)) in unclaimed:
                 moves[path] = same
+                unclaimed.remove(same)
         for path, origin in moves.items():
             self.files[str(path)] = self.files.pop(origin)
         self._record_moves()

@@ -56,7 +56,8 @@ def _inspect(
     """The runs, the files by name, and the names of those that are gone. These keep their rows and their place."""
     catalogue = Catalogue(survey, given)
     places = [catalogue.place_of(file) for file in found]
-    catalogue.follow_moves(places)
+    if moved := catalogue.follow_moves(places):
+        observer.note(f"found {moved:,} of the survey's files at new places")
     earlier = [place for place, file in catalogue.files.items() if not file.error]
     gone = catalogue.refresh(job, dict.fromkeys(places + earlier), observer)
     if gone:

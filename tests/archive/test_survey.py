@@ -12,6 +12,7 @@ import pytest
 
 import fastpam
 from fastpam.archive.observer import Observer
+from fastpam.detection.spans import detect_span
 from fastpam.detections import Detections
 from fastpam.errors import AudioError, FormatError
 from fastpam.survey import Survey, database, detecting, rows
@@ -184,6 +185,7 @@ def test_files_that_were_cleared_away_keep_their_rows(sea, survey_of, contents, 
 def test_sites_with_the_same_names_stay_apart(sea, survey_of, contents, tmp_path):
     for seed, site in enumerate("ab"):
         sea.file(tmp_path / site / "1.wav", sea.samples(3, [1], seed))
+        (tmp_path / site / "2.wav").touch()
         survey_of(tmp_path / "survey.db", tmp_path / site)
     assert list(contents(tmp_path / "survey.db")[0].file) == ["1.wav", "b/1.wav"]
 
@@ -198,6 +200,24 @@ def test_a_bad_file_is_kept_with_its_cause_and_tried_again(sea, survey_of, tmp_p
         sea.file(bad, sea.samples(3, [1]))
         assert survey_of(path, tmp_path).failures == []
         assert survey.file("bad.wav").error is None and len(survey.detections()) == 1
+
+
+def test_any_failure_costs_only_its_span_and_is_tried_again(sea, survey_of, contents, tmp_path, monkeypatch):
+    path = tmp_path / "survey.db"
+    for duration_s in (2, 3):
+        sea.file(tmp_path / f"{duration_s}.wav", sea.samples(duration_s, [1]))
+
+    def short_of_memory(pipeline, source, span, *rest):
+        if span[1] == 2:
+            raise MemoryError
+        return detect_span(pipeline, source, span, *rest)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("fastpam.archive.analysis.detect_span", short_of_memory)
+        assert "2.wav: could not be analysed (MemoryError())" in survey_of(path, tmp_path).failures[0]
+    assert [bool(row[-1]) for row in contents(path)[1]] == [True, False]
+    assert survey_of(path, tmp_path).planned_s == 2
+    assert [row[-1] for row in contents(path)[1]] == [None, None] and len(contents(path)[0]) == 2
 
 
 def test_refusals(sea, survey_of, tmp_path):
