@@ -6,19 +6,44 @@ from typing import TYPE_CHECKING, Any
 from fastpam.errors import FastpamError
 
 if TYPE_CHECKING:
+    from fastpam.analysis.distances import dtw_matrix
+    from fastpam.api import detect
+    from fastpam.detection.pipeline import Pipeline
     from fastpam.detections import Detections
+    from fastpam.evaluation import evaluate
+    from fastpam.images import blur, grow_regions, spectrogram
+    from fastpam.labels import load
+    from fastpam.simulation.scene import simulate
+    from fastpam.survey import Survey
 
 __version__ = "0.1.0"
-__all__ = ["Detections", "FastpamError"]
+__all__ = [
+    "Detections",
+    "FastpamError",
+    "Pipeline",
+    "Survey",
+    "blur",
+    "detect",
+    "dtw_matrix",
+    "evaluate",
+    "grow_regions",
+    "load",
+    "simulate",
+    "spectrogram",
+]
 
 # Imported on first use, because Numba and ONNX Runtime take most of a second to load.
 _HOMES = {
     "Detections": "fastpam.detections",
     "Pipeline": "fastpam.detection.pipeline",
+    "Survey": "fastpam.survey",
+    "blur": "fastpam.images",
     "detect": "fastpam.api",
     "dtw_matrix": "fastpam.analysis.distances",
     "evaluate": "fastpam.evaluation",
-    "read": "fastpam.formats",
+    "grow_regions": "fastpam.images",
+    "load": "fastpam.labels",
+    "simulate": "fastpam.simulation.scene",
     "spectrogram": "fastpam.images",
 }
 

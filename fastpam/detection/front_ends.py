@@ -12,13 +12,14 @@ from fastpam_kernels.levels import SILENT_DB, decibels
 from fastpam_kernels.ridges import BLOCK
 
 STRIDE = BLOCK  # the step of both networks' outputs, in frames
+_LEVELLING = 0.85
 
 
-def _excess(tile: Tile, margin: int, cell: int, width: int) -> np.ndarray:
+def _excess(tile: Tile, margin: int, cell: int, width: int, levelling: float = 0.0) -> np.ndarray:
     """The tile between two full margins, with zeros where the recording has not begun or has ended."""
     image, missing = np.empty((TILE_CELLS * cell + 2 * margin, width), np.float32), margin - (tile.start - tile.first)
     image[:missing] = 0
-    scaled_excess(tile.levels, tile.floor, image[missing:])
+    scaled_excess(tile.levels, tile.floor, levelling, image[missing:])
     return image
 
 
@@ -36,7 +37,7 @@ class BinLevels:
 
     def image(self, tile: Tile) -> np.ndarray:
         """``(1, frames, bins)``."""
-        return _excess(tile, self.margin, self._cell, -(-len(self.bins) // STRIDE) * STRIDE)[None]
+        return _excess(tile, self.margin, self._cell, -(-len(self.bins) // STRIDE) * STRIDE, _LEVELLING)[None]
 
 
 class BandLevels:

@@ -34,7 +34,8 @@ def add_click_train(canvas: Canvas, buzz_label: str = "pulsed_call") -> None:
     level_db = -7 + canvas.log_between(6, 45) + np.interp(clicks, times, scanning_db)
     level_db += canvas.rng.normal(0, canvas.between(0.3, 2.5), len(clicks))
     level_db -= canvas.between(0, 12) * np.log10(np.maximum(clicks_hz / BUZZ_HZ, 1))
-    start_s = _render(canvas, clicks, level_db, spectrum)
+    start_s = canvas.start_for(times[-1])
+    _render(canvas, clicks, level_db, spectrum, start_s)
     buzzing = clicks_hz > BUZZ_HZ
     shown_db = level_db + _crowding_db(clicks_hz)
     if buzz_label == "echolocation":
@@ -52,7 +53,8 @@ def add_sperm_whale(canvas: Canvas) -> None:
     spectrum = Hump.random(canvas, canvas.log_between(2_500, 8_000), canvas.log_between(8_000, 18_000), (12, 30))
     inner = np.arange(3)
     inner_s, inner_db = inner * canvas.between(0.002, 0.008), inner * -canvas.between(4, 14)
-    start_s = _render(canvas, np.add.outer(clicks, inner_s).ravel(), np.add.outer(level_db, inner_db).ravel(), spectrum)
+    start_s = canvas.start_for(clicks[-1])
+    _render(canvas, np.add.outer(clicks, inner_s).ravel(), np.add.outer(level_db, inner_db).ravel(), spectrum, start_s)
     _label(canvas, "echolocation", start_s + clicks, level_db, spectrum)
 
 
@@ -67,6 +69,24 @@ def add_burst_pulse(canvas: Canvas) -> None:
         rate_hz = np.clip(canvas.log_between(130, 1_100) * np.exp(drift), 1.1 * BUZZ_HZ, 1_600)
         spectrum = _broadband(canvas, canvas.log_between(7_000, 60_000))
     _add_pulsed(canvas, "pulsed_call", rate_hz, spectrum)
+
+
+def add_buzzing_whistle(canvas: Canvas) -> None:
+    """An animal close by that buzzes as it whistles."""
+    freq_hz = random_shape(canvas, min(canvas.log_between(6_000, 14_000), 0.6 * canvas.top_hz), ())
+    whistle_s, level_db = len(freq_hz) * CONTROL_S, canvas.between(25, 75)
+    start_s = canvas.start_for(whistle_s)
+    add_whistle(
+        canvas, freq_hz, start_s, level_db, echoes(canvas, canvas.between(-25, 0), canvas.log_between(0.002, 0.03))
+    )
+    for _ in range(canvas.rng.integers(1, 3)):
+        times = control_times(canvas.log_between(0.1, 0.6))
+        rate_hz = np.maximum(canvas.log_between(110, 600) * np.exp(0.3 * canvas.wander(times, 0.3)), 1.05 * BUZZ_HZ)
+        spectrum, buzz_s = (
+            _broadband(canvas, canvas.log_between(4_000, 20_000)),
+            start_s + canvas.between(-0.1, whistle_s),
+        )
+        _add_pulsed(canvas, "pulsed_call", rate_hz, spectrum, at=(buzz_s, level_db - canvas.between(3, 25)))
 
 
 def add_contact_call(canvas: Canvas, label: str = "contact_call") -> None:
@@ -86,14 +106,22 @@ def add_hfpc(canvas: Canvas, label: str = "hfpc") -> None:
     _add_pulsed(canvas, label, rate_hz, spectrum, voiced=canvas.chance(0.3))
 
 
-def _add_pulsed(canvas: Canvas, label: str, rate_hz: np.ndarray, spectrum: Hump, voiced: bool = False) -> None:
+def _add_pulsed(
+    canvas: Canvas,
+    label: str,
+    rate_hz: np.ndarray,
+    spectrum: Hump,
+    voiced: bool = False,
+    at: tuple[float, float] | None = None,
+) -> None:
+    """``at`` is a start and a level, which are otherwise random."""
     times, beats = np.arange(len(rate_hz)) * CONTROL_S, pulse_times(rate_hz)
     beats_hz = np.interp(beats, times, rate_hz)
-    loudness_db = -7 + canvas.log_between(6, 48)
+    start_s, loudness_db = at or (canvas.start_for(times[-1]), -7 + canvas.log_between(6, 48))
     shown_db = loudness_db + np.interp(beats, times, swell_db(canvas, times, (0.005, 0.25), canvas.between(0.5, 4)))
     beats += canvas.rng.normal(0, canvas.log_between(0.0002, 0.012), len(beats)) / beats_hz
     level_db = shown_db - _crowding_db(beats_hz) + canvas.rng.normal(0, canvas.between(0, 1.5), len(beats))
-    start_s = _render(canvas, beats, level_db, spectrum)
+    _render(canvas, beats, level_db, spectrum, start_s)
     _label(canvas, label, start_s + beats, shown_db, spectrum)
     if voiced:
         shape = random_shape(canvas, canvas.log_between(2_000, 12_000), ())
@@ -112,11 +140,9 @@ def _crowding_db(rate_hz: np.ndarray) -> np.ndarray:
     return 10 * np.log10(np.maximum(0.375 * FRAME_S * rate_hz, 1))
 
 
-def _render(canvas: Canvas, times_s: np.ndarray, level_db: np.ndarray, spectrum: Hump) -> float:
+def _render(canvas: Canvas, times_s: np.ndarray, level_db: np.ndarray, spectrum: Hump, start_s: float) -> None:
     response = echoes(canvas, canvas.between(-25, 0), canvas.log_between(0.0005, 0.04), canvas.log_between(0.001, 0.03))
-    start_s = canvas.start_for(times_s.max())
     canvas.add(canvas.filtered(pulses(canvas, times_s, level_db), spectrum, response), start_s)
-    return start_s
 
 
 def _label(canvas: Canvas, label: str, times_s: np.ndarray, shown_db: np.ndarray, spectrum: Hump) -> None:

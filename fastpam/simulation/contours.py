@@ -20,10 +20,15 @@ def random_shape(canvas: Canvas, centre_hz: float, real: Sequence[Contour]) -> n
         makers = [spline_shape, _loops, _chirp, _flat]
         shape = makers[canvas.rng.choice(len(makers), p=[0.55, 0.17, 0.16, 0.12])](canvas)
     times = np.arange(len(shape)) * CONTROL_S
-    if canvas.chance(0.12):
-        shape = shape * np.exp(_steps(canvas, len(shape)))
-    if canvas.chance(0.08):
-        shape = shape * (1 + canvas.log_between(0.004, 0.04) * np.sin(2 * np.pi * canvas.between(8, 35) * times))
+    if canvas.chance(0.12):  # small, sudden steps
+        shape = shape * np.exp(_steps(canvas, len(shape), 0.15, (1, 5)))
+    if canvas.chance(0.2):  # plunges and leaps
+        shape = shape * np.exp(_steps(canvas, len(shape), 0.55, (6, 30)))
+    shape = shape / np.median(shape)
+    if canvas.chance(0.1):
+        beat_hz = canvas.log_between(7, 40)
+        angle = 2 * np.pi * beat_hz * times + 1.5 * canvas.wander(times, 0.15)
+        shape = shape * (1 + canvas.log_between(0.08, 0.8) / beat_hz * np.sin(angle))
     tremor = canvas.log_between(0.0005, 0.005) * canvas.wander(times, canvas.log_between(0.015, 0.08))
     return centre_hz * shape * (1 + tremor)
 
@@ -66,8 +71,9 @@ def _flat(canvas: Canvas) -> np.ndarray:
     return np.exp(drift + onset + canvas.between(-0.06, 0.06) * times / times[-1])
 
 
-def _steps(canvas: Canvas, size: int) -> np.ndarray:
+def _steps(canvas: Canvas, size: int, height: float, smoothing: tuple[float, float]) -> np.ndarray:
     jumps = np.zeros(size)
-    where = canvas.rng.integers(0, size, canvas.rng.integers(1, 5))
-    jumps[where] = canvas.rng.uniform(-0.1, 0.1, len(where))
-    return gaussian_filter1d(np.cumsum(jumps), canvas.between(1, 5), mode="nearest")
+    where = canvas.rng.integers(0, size, canvas.rng.integers(1, 3 + size // 400))
+    where.sort()
+    jumps[where] = np.diff(canvas.rng.uniform(0, height, len(where) + 1))
+    return gaussian_filter1d(np.cumsum(jumps), canvas.log_between(*smoothing), mode="nearest")

@@ -48,6 +48,7 @@ class Cast:
 _DOLPHIN_CALLS: dict[Sound, float] = {
     calls.add_click_train: 1.2,
     calls.add_burst_pulse: 1.0,
+    calls.add_buzzing_whistle: 0.25,
     calls.add_sperm_whale: 0.06,
     partial(calls.add_contact_call, label="pulsed_call"): 0.1,
     partial(calls.add_hfpc, label="pulsed_call"): 0.1,
@@ -59,7 +60,7 @@ _BELUGA_CALLS: dict[Sound, float] = {
 }
 CASTS = {
     "dolphins": Cast(0.6, 0.25, 0.65, _DOLPHIN_CALLS),
-    "whistlers": Cast(0.9, 0.25, 0.5, _DOLPHIN_CALLS),
+    "whistlers": Cast(0.9, 0.25, 0.4, _DOLPHIN_CALLS),
     "belugas": Cast(0.4, 0.8, 0.85, _BELUGA_CALLS),
     "nobody": Cast(0, 0, 0, {}),
 }

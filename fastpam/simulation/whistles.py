@@ -20,8 +20,8 @@ def add_whistles(canvas: Canvas, count: int, real: Sequence[Contour], low_voiced
     if not low_voiced and canvas.top_hz > 30_000 and canvas.chance(0.15):
         voice_hz = canvas.between(15_000, 30_000)
     voice_hz = min(voice_hz, 0.7 * canvas.top_hz)
-    loudness_db = 4 + canvas.log_between(4, 45)
-    tail_db, tail_s = canvas.between(-30, 3), canvas.log_between(0.005, 0.15)
+    loudness_db = 4 + canvas.log_between(5, 45 if count > 3 else 75)
+    tail_db, tail_s = canvas.between(-32, 2), canvas.log_between(0.003, 0.15)
     freq_hz = None
     for _ in range(count):
         if freq_hz is None or canvas.chance(0.85):  # otherwise the animal repeats itself
@@ -38,6 +38,7 @@ def add_whistle(canvas: Canvas, freq_hz: np.ndarray, start_s: float, level_db: f
     times = np.arange(len(freq_hz)) * CONTROL_S
     level = level_db + swell_db(canvas, times, (0.004, 0.12), canvas.between(0.5, 5))
     level += canvas.between(-8, 5) * np.log2(freq_hz / np.median(freq_hz))
+    level -= canvas.between(0, 6) * np.minimum(np.abs(np.gradient(freq_hz, CONTROL_S)) / 100_000, 1.5)
     if canvas.chance(0.25):
         for _ in range(canvas.rng.integers(1, 4)):
             dip = (times - canvas.between(0, times[-1])) / canvas.log_between(0.006, 0.04)
@@ -52,6 +53,9 @@ def add_whistle(canvas: Canvas, freq_hz: np.ndarray, start_s: float, level_db: f
     if canvas.chance(0.06):  # pulsed as well, which gives it sidebands
         angle = 2 * np.pi * canvas.log_between(60, 600) / canvas.sample_rate * np.arange(len(sound), dtype=np.float32)
         sound *= 1 + np.float32(canvas.between(0.2, 0.8)) * np.sin(angle)
+    if level_db > 35 and canvas.chance(0.3):  # a loud voice is rough, and has a weak subharmonic
+        sound += tone(canvas, sounded_hz / 2, level - canvas.between(25, 45) + 5 * canvas.wander(times, 0.1))
+        sound *= 1 + np.float32(amplitude(canvas.between(-35, -12))) * canvas.noise(len(sound))
     canvas.add(canvas.filtered(sound, response=response), start_s)
 
     # A sweep spreads over several bins, and leaves its reverberation behind.

@@ -1,0 +1,1 @@
+"""Fitting networks. Only this package imports torch."""

@@ -1,0 +1,79 @@
+"""The two shipped architectures. Channel counts are multiples of 8, which ONNX Runtime's convolutions work in."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fastpam.detection.front_ends import STRIDE
+from fastpam_kernels.bands import MEASURES
+from fastpam_kernels.ridges import CELL
+
+
+def _layer(inputs: int, outputs: int, size: tuple, stride: tuple = (1, 1), dilation: tuple = (1, 1)) -> nn.Module:
+    padding = tuple((d * (k - 1) + 2 - s) // 2 for k, s, d in zip(size, stride, dilation, strict=True))
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, size, stride, padding, dilation, bias=False), nn.BatchNorm2d(outputs)
+    )
+
+
+class WhistleNet(nn.Module):
+    """``(batch, 1, frames, bins)`` in; for each block of 8 x 8 pixels, their 64 ridge logits and a slope a quarter."""
+
+    def __init__(self, fine: int = 16, coarse: int = 24, mixed: int = 48, dilations: tuple = (1, 2, 4)) -> None:
+        super().__init__()
+        self.stem = _layer(1, fine, (8, 8), (4, 4))
+        self.down = _layer(fine, mixed, (2, 2), (2, 2))
+        self.narrow = _layer(mixed, coarse, (1, 1))
+        self.context = nn.ModuleList(_layer(coarse, coarse, (3, 3), dilation=(d, d)) for d in dilations)
+        self.widen = _layer(coarse, mixed, (1, 1))
+        self.head = nn.Conv2d(mixed, STRIDE**2 + (STRIDE // CELL) ** 2, 1)
+        self.head.get_parameter("bias").data[: STRIDE**2] = -5.0
+
+    def forward(self, image: Tensor) -> Tensor:
+        detail = self.down(self.stem(image).relu()).relu()
+        coarse = self.narrow(detail).relu()
+        for layer in self.context:
+            coarse = (coarse + layer(coarse)).relu()
+        return self.head((detail + self.widen(coarse)).relu())
+
+
+class CallNet(nn.Module):
+    """``(batch, measures, frames, bands)`` in; for every 8 frames and each label, a logit and one for each band.
+
+    A click train has a rhythm and a steady spectrum, and shrimp have neither. So besides the spectrum, the network is
+    given each frame's likeness to those before it.
+    """
+
+    LAGS, EMBEDDING = 32, 8
+
+    def __init__(self, labels: int, bands: int, width: int = 48) -> None:
+        super().__init__()
+        self.outputs = (labels, 1 + bands)
+        self.stem = _layer(MEASURES, 16, (4, 4), (2, 2))
+        self.down = _layer(16, 16, (4, 4), (2, 2))
+        self.spectrum = _layer(16, width, (2, bands // 4), (2, bands // 4))
+        self.onsets = _layer(1, 2 * self.EMBEDDING, (5, bands), (1, bands))
+        self.embed = _layer(2 * self.EMBEDDING, self.EMBEDDING, (1, 1))
+        self.rhythm = _layer(self.LAGS, width, (3, 1))
+        self.context = nn.ModuleList(_layer(width, width, (3, 1), dilation=(d, 1)) for d in (1, 2, 4, 8, 3))
+        self.head = nn.Conv2d(width, labels * (1 + bands), 1)
+
+    def forward(self, image: Tensor) -> Tensor:
+        image = torch.tanh(2.5 * image) + 0.25 * image  # a faint call lifts a wide band by only a decibel
+        spectrum = self.spectrum(self.down(self.stem(image).relu()).relu())
+        state = (spectrum + self.rhythm(self._likeness(image[:, :1]))).relu()
+        for layer in self.context:
+            state = (state + layer(state)).relu()
+        return self.head(state).squeeze(3).transpose(1, 2).unflatten(2, self.outputs)
+
+    def _likeness(self, levels: Tensor) -> Tensor:
+        """``(batch, lags, steps, 1)``: within each step, the mean product of a frame's embedding and an earlier one's."""
+        embedded = torch.tanh(self.embed(self.onsets(levels).relu())).squeeze(3).transpose(1, 2)
+        steps = embedded.shape[1] // STRIDE
+        now = embedded.reshape(-1, steps, STRIDE, self.EMBEDDING)
+        padded = functional.pad(now, (0, 0, 0, 0, self.LAGS // STRIDE, 0))
+        recent = torch.cat([padded[:, shift : shift + steps] for shift in range(self.LAGS // STRIDE + 1)], 2)
+        products = (now @ recent.transpose(2, 3)).flatten(2)
+        # Padding each row by one more makes the diagonals, which are the lags, into columns.
+        skewed = functional.pad(products, (0, STRIDE)).unflatten(2, (STRIDE, self.LAGS + STRIDE + 1))
+        return skewed[..., : self.LAGS].mean(2).transpose(1, 2).unsqueeze(3)

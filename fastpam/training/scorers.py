@@ -1,0 +1,123 @@
+"""Fits the scorers of joins, tracks and calls to what a trained network does on scenes that it has not seen."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
+
+from fastpam.detection.backlog import END, START, Groups
+from fastpam.detection.calls import heard_moments, link_moments
+from fastpam.detection.front_ends import front_end_for
+from fastpam.detection.model import Model
+from fastpam.detection.scorer import Scorer
+from fastpam.detection.whistles import link_points, ridge_points
+from fastpam.detections import Detections
+from fastpam.training.tiles import tiles_of
+from fastpam_kernels import fragments, moments, ridges, tracks
+
+_TOLERANCE_HZ, _SLACK_S = 250.0, 0.04
+_CRUMB_S = 0.12  # a track shorter than this that is a small part of its whistle only adds a row
+
+
+class Labelled(Protocol):
+    @property
+    def samples(self) -> np.ndarray: ...
+
+    @property
+    def sample_rate(self) -> float: ...
+
+    @property
+    def labels(self) -> Detections: ...
+
+
+class Traced(NamedTuple):
+    points: np.ndarray  # with one more column: the whistle that each lies on, or -1
+    bin_hz: float
+    whistles: Detections
+
+
+def fit_scorer(features: list[np.ndarray], right: list[np.ndarray], units: int, penalty: float) -> dict[str, list]:
+    table, answers = np.concatenate(features), np.concatenate(right)
+    centre, spread = table.mean(0), table.std(0) + 1e-6
+    network = MLPClassifier((units,), solver="lbfgs", alpha=penalty, max_iter=300, random_state=0)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        network.fit((table - centre) / spread, answers)
+    weights = network.coefs_[0].T / spread
+    hidden = np.column_stack([weights, network.intercepts_[0] - weights @ centre])
+    output = np.append(network.coefs_[1], network.intercepts_[1])
+    return {"hidden": hidden.round(5).tolist(), "output": output.round(5).tolist()}
+
+
+def trace(model: Model, scene: Labelled) -> Traced:
+    front_end: Any = front_end_for(model.metadata["front_end"], scene.sample_rate)
+    points = np.concatenate([ridge_points(model, front_end, tile) for tile in tiles_of(scene.samples, front_end)])
+    whistles, bin_hz = scene.labels[scene.labels.label == "whistle"], front_end.grid.bin_hz
+    owners, nearest = np.full(len(points), -1), _TOLERANCE_HZ + 0.5 * bin_hz * np.abs(points[:, ridges.SLOPE])
+    for index, (time_s, freq_hz) in enumerate(whistles.contours()):
+        miss = np.abs(points[:, ridges.BIN] * bin_hz - np.interp(points[:, START], time_s, freq_hz))
+        closer = (
+            (miss < nearest) & (points[:, START] > time_s[0] - _SLACK_S) & (points[:, START] < time_s[-1] + _SLACK_S)
+        )
+        owners[closer], nearest[closer] = index, miss[closer]
+    return Traced(np.column_stack([points, owners]), bin_hz, whistles)
+
+
+def fit_tracer_scorers(traced: list[Traced], threshold: float) -> dict[str, dict]:
+    join = fit_scorer(*zip(*map(_joins, traced), strict=True), units=24, penalty=3)  # type: ignore[misc]
+    linked = [_tracks(link_points(scene.points, Scorer(join), threshold), scene) for scene in traced]
+    return {"join": join, "track": fit_scorer(*zip(*linked, strict=True), units=16, penalty=6)}  # type: ignore[misc]
+
+
+def _majority(owners: np.ndarray) -> int:
+    counts = np.bincount(owners.astype(int) + 1)
+    return int(counts.argmax()) - 1
+
+
+def _joins(scene: Traced) -> tuple[np.ndarray, np.ndarray]:
+    """A join is right if it stays on one whistle, and skips no long piece of it."""
+    order, offsets = fragments.link_fragments(scene.points)
+    pairs, features = fragments.candidate_joins(scene.points, order, offsets)
+    pieces = np.split(scene.points[order, -1], offsets[1:-1])[: len(offsets) - 1]
+    heads, tails = (np.array([_majority(piece[end]) for piece in pieces], int) for end in (np.s_[:15], np.s_[-15:]))
+    first, last = scene.points[order[offsets[:-1]], ridges.FRAME], scene.points[order[offsets[1:] - 1], ridges.FRAME]
+    leaving, arriving = pairs.T
+    between = (first >= last[leaving, None]) & (last <= first[arriving, None]) & (heads == tails[leaving, None])
+    right = (tails[leaving] == heads[arriving]) & ~(between & (last - first >= 8)).any(1)
+    known = (tails[leaving] >= 0) | (heads[arriving] >= 0)
+    return features[known], right[known]
+
+
+def _tracks(found: Groups, scene: Traced) -> tuple[np.ndarray, np.ndarray]:
+    """A track is right if most of it lies on moments of whistles that no longer track has covered."""
+    right, covered = np.zeros(len(found.sizes), bool), set[tuple[float, float]]()
+    lengths_s = scene.whistles.end_s - scene.whistles.start_s
+    for index in np.argsort(-found.sizes):
+        track = found.rows[found.offsets[index] : found.offsets[index + 1]]
+        fresh = {(owner, frame) for owner, frame in track[:, [-1, ridges.FRAME]].tolist() if owner >= 0} - covered
+        covered |= fresh
+        if len(fresh) >= 0.6 * len(track):
+            crumb_s = min(_CRUMB_S, 0.25 * lengths_s[_majority(track[track[:, -1] >= 0, -1])])
+            right[index] = np.ptp(track[:, START]) >= crumb_s
+    judged = found.sizes >= 6
+    return tracks.describe_tracks(*found, scene.bin_hz)[judged], right[judged]
+
+
+def fit_call_scorers(model: Model, scenes: Iterable[Labelled]) -> dict[str, dict]:
+    """A call is right if half of it lies in calls of its kind."""
+    features: dict[str, list] = {label: [] for label in model.labels}
+    right: dict[str, list] = {label: [] for label in model.labels}
+    for scene in scenes:
+        front_end: Any = front_end_for(model.metadata["front_end"], scene.sample_rate)
+        heard = zip(
+            *(heard_moments(model, front_end, tile) for tile in tiles_of(scene.samples, front_end)), strict=True
+        )
+        for label, rows in zip(model.labels, heard, strict=True):
+            found, true = link_moments(label, np.concatenate(rows)), scene.labels[scene.labels.label == label]
+            inside = (found.rows[:, END, None] > true.start_s) & (found.rows[:, START, None] < true.end_s)
+            features[label].append(moments.describe_calls(*found)[0])
+            right[label].append(2 * np.add.reduceat(inside.any(1), found.offsets[:-1], dtype=int) >= found.sizes)
+    return {label: fit_scorer(features[label], right[label], units=4, penalty=3) for label in model.labels}
