@@ -21,6 +21,7 @@ from fastpam.labels.gathering import (
     read_label_files,
     refuse_strays,
     sorted_to_recordings,
+    states_completeness,
 )
 from fastpam.labels.index import RecordingIndex, bare_name
 from fastpam.labels.labelled import NOWHERE, LabelledRecording
@@ -44,7 +45,8 @@ def load_data(
 
     ``complete`` says where every call is labelled: where the data states it (simulated scenes, ``X.labels.json``,
     clips, a survey's reviewed spans), in every recording that has labels, or in all: those without hold no call.
-    ``class_pattern`` is a regular expression that finds a clip's class in its file's name.
+    ``class_pattern`` is a regular expression that finds a clip's class in its file's name. ``leave_out`` holds
+    files and folders of detections that lie among the data and are not its labels.
     """
     path = Path(path)
     if not path.exists():
@@ -101,7 +103,7 @@ def _label_files(
     candidates = [
         file
         for file in (label_files_in(path) if path.is_dir() else label_files_in(path.parent, "*"))
-        if left_out.isdisjoint([file.resolve(), *file.resolve().parents])
+        if states_completeness(file) or left_out.isdisjoint([file.resolve(), *file.resolve().parents])
     ]
     index = RecordingIndex(paths if path.is_dir() else RecordingIndex.beside(path).paths)
     if not path.is_dir():

@@ -29,7 +29,11 @@ class LabelFileRows:
 
     @property
     def complete(self) -> bool:
-        return self.path.name.lower().endswith(_COMPLETE_ENDINGS)
+        return states_completeness(self.path)
+
+
+def states_completeness(path: Path) -> bool:
+    return path.name.lower().endswith(_COMPLETE_ENDINGS)
 
 
 def label_files_in(folder: Path, pattern: str = "**/*") -> list[Path]:

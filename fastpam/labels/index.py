@@ -85,7 +85,8 @@ def _nearness(label_file: Path, path: Path) -> tuple[int, ...]:
 
 
 def _best(name: str, merits: dict[Path, tuple[int, ...]]) -> Path | None:
-    best = [path for path, merit in merits.items() if merit == max(merits.values())]
+    most = max(merits.values(), default=())
+    best = [path for path, merit in merits.items() if merit == most]
     if len(best) > 1:
         raise FormatError(f"{name}: could be about {best[0]} or about {best[1]}; give the two different names")
     return best[0] if best else None
