@@ -37,12 +37,16 @@ _LOOKS = {
 }
 # These share the last panel.
 _FREQUENCIES = {"min_hz": "Min.", "start_hz": "Start", "end_hz": "End", "max_hz": "Max."}
+# Of a whole table of features, these fit a page.
+_USUAL = ("duration_s", "snr_db", "gradient_hz_per_s", "inflections", *_FREQUENCIES)
 _FREQUENCY_LOOK = _Look("Frequency (kHz)", 1e-3, violin=False)
 
 
 def comparison_figure(*comparisons: Comparison) -> Figure:
     """Violins, or means with 95% intervals, under Dunn's letters. A second ``by`` column gives the colours."""
     features = list(dict.fromkeys(name for comparison in comparisons for name in comparison.values))
+    if "duration_s" in features and not any(comparison.features_named for comparison in comparisons):
+        features = [name for name in _USUAL if name in features]
     panels = [([name], _LOOKS.get(name, _Look(name))) for name in features if name not in _FREQUENCIES]
     if frequencies := [name for name in _FREQUENCIES if name in features]:
         panels.append((frequencies, _FREQUENCY_LOOK))

@@ -138,7 +138,7 @@ def _frequency_features(whistles: Detections) -> dict[str, Any]:
     time_s, freq_hz = whistles.contour_time_s, whistles.contour_freq_hz
     first, last = whistles.contour_offsets[:-1], whistles.contour_offsets[1:] - 1
     # Rounded, so that whistles of one length tie in a rank test and at a threshold, wherever they lie in the file.
-    duration = np.round(time_s[last] - time_s[first], 6)
+    duration = np.round(time_s[last] - time_s[first], 5)
     low, high = np.minimum.reduceat(freq_hz, first), np.maximum.reduceat(freq_hz, first)
     areas = np.append(np.diff(time_s) * (freq_hz[1:] + freq_hz[:-1]) / 2, 0)
     areas[last] = 0

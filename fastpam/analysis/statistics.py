@@ -41,6 +41,7 @@ class Comparison:
     pairs: DataFrame
     values: DataFrame  # what was tested, indexed by the ``by`` columns
     notes: tuple[str, ...]  # what was left out or merged, and why
+    features_named: bool
 
 
 def compare(
@@ -115,7 +116,9 @@ def compare(
             summaries.append(head | {"group": label} | _summary(sample) | {"letters": letter})
         for i, j in combinations(range(len(labels)), 2):
             pairs.append(head | {"group": labels[i], "other": labels[j], "p": p_values[i, j], "correction": correction})
-    return Comparison(by, pd.DataFrame(tests), pd.DataFrame(summaries), pd.DataFrame(pairs), values, tuple(notes))
+    return Comparison(
+        by, pd.DataFrame(tests), pd.DataFrame(summaries), pd.DataFrame(pairs), values, tuple(notes), bool(features)
+    )
 
 
 def _numeric_features(rows: DataFrame, taken: set[str | None], notes: list[str]) -> list[str]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from fastpam.errors import FormatError, SettingsError, require, unknown
 from fastpam.formats import read_table, spelling
+from fastpam.survey import is_survey
 
 pd = require("pandas", "analysis")
 DataFrame: TypeAlias = Any
@@ -27,6 +28,8 @@ def as_table(source: TableSource) -> DataFrame:
     if not isinstance(source, str | os.PathLike):
         return source.reset_index(drop=not any(source.index.names)).rename(columns=str)
     path = Path(source)
+    if is_survey(path):
+        raise FormatError(f"{path}: is a survey; make a table of it with 'fastpam whistles features'")
     try:
         if path.suffix.lower() == ".parquet":
             return as_table(pd.read_parquet(path))

@@ -111,6 +111,8 @@ def test_mistakes_are_named(table, options, cause):
 def test_the_figure_shows_the_letters_and_means_and_keeps_text_as_text(table, tmp_path):
     settings = dict(mpl.rcParams)
     result = compare(table.replace("site 1", r"$\bad$"), ["site", "net"])
+    assert len(comparison_figure(compare(table.assign(score=table.max_hz), "net")).axes) == 2
+    assert len(comparison_figure(compare(table, "net", features=["duration_s", "whistle_ID", "max_hz"])).axes) == 3
     figure = comparison_figure(result)
     violins, means = figure.axes
     assert [text.get_text() for axes in figure.axes for text in axes.texts] == list(result.groups.letters)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastpam import Detections
-from fastpam.analysis import PAPER_SELECTION, whistle_features
+from fastpam.analysis import PAPER_SELECTION, compare, whistle_features
 from fastpam.analysis.contours import TurnRule, inflections, shape_class
 from fastpam.analysis.levels import level_and_snr
 from fastpam.errors import AudioError, FormatError, SettingsError
@@ -136,6 +136,17 @@ def test_a_contour_file_takes_its_recording_and_times_from_the_audio_beside_it(t
     spans = pd.DataFrame({"start_utc": ["2024-05-01 06:00"], "end_utc": ["2024-05-01 06:01"], "net": ["set"]})
     row = whistle_features(tmp_path / "AMAR1.20240501T060000Z.bin", conditions=spans).table.iloc[0]
     assert (row.start_utc, row.net, round(row.level_dbfs)) == (pd.Timestamp("2024-05-01T06:00:00.5Z"), "set", -21)
+
+
+def test_a_survey_is_measured_in_its_own_recordings(tmp_path, cli):
+    (tmp_path / "audio").mkdir()
+    soundfile.write(tmp_path / "audio" / "a.wav", sweep_in_noise(48_000), 48_000)
+    cli("detect", "audio", "--preset", "whistles", "-o", "survey.db", cwd=tmp_path, check=True)
+    row = whistle_features(tmp_path / "survey.db", where=PAPER_SELECTION).table.iloc[0]
+    with pytest.raises(FormatError, match="is a survey"):
+        compare(tmp_path / "survey.db", "label")
+    assert (row["shape"], row.inflections) == ("upsweep", 0)
+    assert (row.gradient_hz_per_s, row.level_dbfs) == pytest.approx((4000, -21), rel=0.1)
 
 
 def test_published_contours_give_the_authors_features(real_data):
