@@ -99,11 +99,11 @@ def _paint_error(axis: Axes, error: Detections, recording: LabelledRecording, fo
     labels = recording.labels[:0] if recording.is_clip else recording.labels
     labels = labels[(labels.channel == channel) & (labels.end_s >= start_s) & (labels.start_s <= end_s)]
     for line in axis.lines:  # shows where a contour breaks
-        line.set(marker="o", markersize=3, markevery=[0, -1])
+        line.set(marker="o", markersize=3, markevery=[0, -1], zorder=3)
     first = len(axis.lines)
     draw_detections(axis, labels)
     for line, needed in zip(axis.lines[first:], required(labels), strict=True):
-        line.set(color="cyan", linewidth=4 if needed else 2, linestyle="-" if needed else ":", alpha=0.55, zorder=1)
+        line.set(color="cyan", linewidth=4 if needed else 2, linestyle="-" if needed else ":", alpha=0.55)
     low_khz, top_khz = np.nan_to_num(error.low_hz[0]) / 1e3, np.fmin(error.high_hz[0], high_hz) / 1e3
     pad_s, pad_khz = 0.015 * (end_s - start_s), 0.02 * high_hz / 1e3
     size = error.end_s[0] - error.start_s[0] + 2 * pad_s, top_khz - low_khz + 2 * pad_khz

@@ -11,7 +11,7 @@ from fastpam.errors import FormatError
 from fastpam.formats import audacity, jsonl, own, parquet, points, raven, silbido
 from fastpam.formats.chunks import CHUNK_ROWS
 from fastpam.formats.table import read_table, read_tables
-from fastpam.formats.text import open_text, read_rows
+from fastpam.formats.text import open_text, read_rows, refuse_pipe
 
 _KNOWN = "Raven, Audacity, silbido, ROCCA, contour points, or fastpam's CSV, JSON Lines or Parquet"
 
@@ -28,6 +28,7 @@ def read(path: str | os.PathLike[str], *, label_column: str | None = None) -> De
 def read_chunks(path: str | os.PathLike[str], *, label_column: str | None = None) -> Iterator[Detections]:
     """The same rows in pieces; fastpam's own formats are read in flat memory."""
     path = Path(path)
+    refuse_pipe(path)
     with path.open("rb") as stream:
         head = stream.read(1024)
     if head.startswith(parquet.MAGIC):

@@ -17,8 +17,17 @@ Row = tuple[int, list[str]]  # the line's number, and its cells
 SAMPLE_ROWS = 50
 
 
+def refuse_pipe(path: Path) -> None:
+    """Telling the format takes a first look, and a pipe would lose what was looked at."""
+    if path.exists() and not path.is_file():
+        raise FormatError(
+            f"{path}: is a folder, not a file" if path.is_dir() else f"{path}: is not a file: save it first"
+        )
+
+
 @contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
+    refuse_pipe(path)
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig", newline="") as stream:

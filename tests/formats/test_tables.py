@@ -128,3 +128,7 @@ def test_rows(format, expected):
     rows = [{"name": "=x\x1b", "p": np.float32(0.5)}, {"name": "y", "p": np.nan}, {"sizes": {"a": np.int64(1)}}]
     formats.write_rows(rows, format, stream)
     assert stream.getvalue() == expected
+
+
+def test_a_pipe_is_refused_rather_than_read_in_part(cli):
+    assert "is not a file" in cli("export", "/dev/stdin", input=CLEAN).stderr

@@ -84,11 +84,12 @@ def evaluate(
         )
         for note in result.notes:
             progress.note(note)
+    if output:
+        written = pictures.save(result, output, overwrite=overwrite)
+        progress.note(f"wrote {', '.join(map(str, written))}")
     rows = list(result.rows())
     if format.lower() == "table":
         rows[0] = {
             name: value for name, value in rows[0].items() if not (isinstance(value, float) and math.isnan(value))
         }
     formats.write_rows(rows, format, sys.stdout)
-    if output:
-        progress.note(f"wrote {', '.join(map(str, pictures.save(result, output, overwrite=overwrite)))}")
