@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 import fastpam_models
+from fastpam.detection.boxes.foreign import is_ultralytics, ultralytics_description
 from fastpam.errors import ModelError
 
 FORMAT_VERSION = 1
@@ -58,10 +59,11 @@ def load_model(name: str | Path) -> Model:
 
 
 def _description(properties: dict[str, str], name: str) -> dict[str, Any]:
-    if METADATA_KEY not in properties:
+    foreign = METADATA_KEY not in properties
+    if foreign and not is_ultralytics(properties):
         raise ModelError(f"{name}: is an ONNX file that fastpam did not make: it does not say what input it takes")
     try:
-        metadata = json.loads(properties[METADATA_KEY])
+        metadata = ultralytics_description(properties) if foreign else json.loads(properties[METADATA_KEY])
         if metadata["format_version"] > FORMAT_VERSION:
             raise ModelError(f"{name}: has model format {metadata['format_version']}; upgrade fastpam to use it")
         sound = metadata["task"] in TASKS and metadata["architecture"] and metadata["front_end"]

@@ -7,20 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from fastpam.detection import regions
+from fastpam.detection.boxes.network import ClipClassifier
+from fastpam.detection.boxes.placing import load_for, place
+from fastpam.detection.boxes.stages import BoxStages
 from fastpam.detection.calls import Classifier
 from fastpam.detection.finder import Finder, SpectralStage, Stage
 from fastpam.detection.grid import FrameGrid
-from fastpam.detection.model import load_model
 from fastpam.detection.paper_regions import PaperRegionFinder
 from fastpam.detection.presets import override, read_preset, settings_from
 from fastpam.detection.settings import Band
 from fastpam.detection.stream import Stream
 from fastpam.detection.whistles import Tracer
-from fastpam.errors import AudioError, ModelError, SettingsError, unknown
+from fastpam.errors import AudioError, SettingsError, unknown
 from fastpam_kernels.blur import RADIUS
 
 HIGHEST_RATE_HZ = 4_000_000
-_STAGE_OF_TASK = {"tracer": "whistles", "classifier": "calls"}
 
 
 class Pipeline:
@@ -43,7 +44,7 @@ class Pipeline:
         if device != "cpu":
             raise unknown("device", device, ["cpu"])
         tables, self.name = read_preset(preset), str(preset)
-        changes = {f"{_STAGE_OF_TASK[load_model(model).task]}.model": model for model in models}
+        changes = {name: value for model in models for name, value in place(tables, model).items()}
         changes |= ({} if min_score is None else {"min_score": min_score}) | dict(settings or {})
         try:
             for name, value in changes.items():
@@ -55,28 +56,36 @@ class Pipeline:
         except SettingsError as error:
             raise SettingsError(f"preset {preset}: {error}") from None
         self.min_score = chosen.min_score
-        self._networks: dict[str, Tracer | Classifier] = {}
-        for stage, kind, task in (("whistles", Tracer, "tracer"), ("calls", Classifier, "classifier")):
-            if own := getattr(chosen, stage):
-                model = load_model(own.model)
-                if model.task != task:
-                    raise ModelError(f"{model.name}: is a {model.task}, but {stage}.model must be a {task}")
-                self._networks[stage] = kind(model, own, chosen.min_score)
+        named = {stage: own.model for stage, own in chosen.stages().items() if hasattr(own, "model")}
+        self.models = models_of = {stage: load_for(stage, name) for stage, name in named.items()}
+        self._networks: list[Tracer | Classifier] = [
+            kind(models_of[stage], getattr(chosen, stage), chosen.min_score)
+            for stage, kind in (("whistles", Tracer), ("calls", Classifier))
+            if stage in models_of
+        ]
+        self._boxes = BoxStages(chosen, models_of)
+        self._settings = self._boxes.settings
+        self.warm_up_s = self._boxes.warm_up_s  # what a span needs before it, beyond what the regions need
 
     @property
     def settings(self) -> dict[str, Any]:
         """All that decides the rows, as JSON types. Models are named by their SHA-256, wherever their files lie."""
         described = {name: value for name, value in dataclasses.asdict(self._settings).items() if value is not None}
         for stage, own in self._settings.stages().items():
-            described[stage]["band_hz"] = list(own.band_hz)
-        for stage, network in self._networks.items():
-            described[stage]["model"] = network.model.sha256
+            described[stage] |= {name: list(value) for name, value in vars(own).items() if isinstance(value, tuple)}
+        for stage, model in self.models.items():
+            described[stage]["model"] = model.sha256
         return described
 
     @property
     def labels(self) -> list[str]:
-        named = [label for network in self._networks.values() for label in network.labels]
-        return [*named, regions.LABEL] if self._settings.regions or self._settings.paper_regions else named
+        named = [label for network in self._networks for label in network.labels]
+        return list(dict.fromkeys(named + self._boxes.labels))
+
+    @property
+    def clip_classifier(self) -> ClipClassifier | None:
+        """Its ``classify_clip(samples, sample_rate)`` gives each label's chance for a whole clip, with no detector."""
+        return self._boxes.classifier or self._boxes.presence
 
     def check_rate(self, sample_rate: float) -> None:
         if not 0 < sample_rate <= HIGHEST_RATE_HZ:
@@ -85,7 +94,7 @@ class Pipeline:
             raise AudioError(f"{sample_rate:g} Hz is too low a rate for the preset {self.name}: it needs {lowest:g} Hz")
 
     def _lowest_rate_hz(self) -> float:
-        trained = [network.model.metadata.get("min_rate_hz", 0) for network in self._networks.values()]
+        trained = [model.metadata.get("min_rate_hz", 0) for model in self.models.values()]
         needs = [8_000.0, *(trained if self._settings.min_rate_hz is None else [self._settings.min_rate_hz])]
         for own in self._settings.stages().values():  # some of each stage's band must be there
             needs.append(math.ceil(2 * own.band_hz[0] + 4 * RADIUS / getattr(own, "frame_s", math.inf)))
@@ -97,13 +106,14 @@ class Pipeline:
         return Stream([self._stages(sample_rate, first_sample) for _ in range(channels)], sample_rate, self.min_score)
 
     def _stages(self, sample_rate: float, first_sample: int) -> list[Stage]:
-        finders: list[Finder] = [network.finder(sample_rate, first_sample) for network in self._networks.values()]
-        chosen = self._settings
+        finders: list[Finder] = [network.finder(sample_rate, first_sample) for network in self._networks]
+        chosen, growing = self._settings, list[Finder]()
         for own, kind in ((chosen.regions, regions.RegionFinder), (chosen.paper_regions, PaperRegionFinder)):
             if own:
                 grid = FrameGrid.choose(sample_rate, own.frame_s, own.frame_s)
                 grid = dataclasses.replace(grid, hop=grid.n_fft // 2)
                 if not grid.bins(*own.band_hz):
                     raise SettingsError(f"the band holds no bin: at this rate they are {grid.bin_hz:.0f} Hz apart")
-                finders.append(kind(own, grid, first_sample))  # type: ignore[arg-type]
-        return SpectralStage.sharing(finders, first_sample)
+                growing.append(kind(own, grid, first_sample))  # type: ignore[arg-type]
+        detectors = SpectralStage.sharing(growing, first_sample)
+        return SpectralStage.sharing(finders, first_sample) + self._boxes.stages(detectors, sample_rate, first_sample)

@@ -17,7 +17,10 @@ _KINDS = {float: "a number, 0 or more", bool: "true or false", str: "text"}
 
 
 def read_preset(preset: str | Path) -> dict[str, Any]:
-    """The tables of a shipped preset or a TOML file. A file's models are looked for beside it."""
+    """The tables of a shipped preset or a TOML file. A file's models are looked for beside it.
+
+    Those of a shipped preset are looked for in the working folder.
+    """
     path = SHIPPED.get(str(preset).lower(), Path(preset))
     if path.suffix.lower() != ".toml" and not path.is_file():
         raise unknown("preset", str(preset), SHIPPED)
@@ -29,7 +32,7 @@ def read_preset(preset: str | Path) -> dict[str, Any]:
         raise SettingsError(f"{preset}: cannot read the preset: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
         raise SettingsError(f"{preset}: is not a TOML file in UTF-8: {error}") from error
-    for table in tables.values():
+    for table in () if path in SHIPPED.values() else tables.values():
         if isinstance(table, dict) and str(table.get("model")).lower().endswith(".onnx"):
             table["model"] = str(path.parent / table["model"])
     return tables

@@ -39,6 +39,41 @@ class CallSettings(_Banded):
 
 
 @dataclass(frozen=True)
+class _Trained(_Banded):
+    """A stage for which no model ships."""
+
+    model: str = ""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require(bool(self.model), "a [detector], [classifier], [tracer] or [windows] table must name its model")
+
+
+@dataclass(frozen=True)
+class DetectorSettings(_Trained):
+    """The last three replace what the model says of its pictures, for a model that was trained elsewhere."""
+
+    merge: bool = False  # by the beluga paper's first rule
+    window_s: float | None = None
+    picture_band_hz: Band | None = None
+    scale: Literal["peak", "floor", "dbfs"] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require(self.window_s is None or self.window_s >= 0.2, "window_s must be 0.2 or more")
+
+
+@dataclass(frozen=True)
+class ClassifierSettings(_Trained):
+    merge: bool = True  # by the beluga paper's second rule
+    join_s: float | None = None  # boxes nearer than this in time are one call; by default, as the model says
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require((self.join_s or 0) <= 1, "join_s must be at most 1")
+
+
+@dataclass(frozen=True)
 class _Growing(_Banded):
     """``sensitivity`` gives the thresholds that are not set one by one."""
 
@@ -105,6 +140,10 @@ class Settings:
     calls: CallSettings | None = None
     regions: RegionSettings | None = None
     paper_regions: PaperRegionSettings | None = None
+    detector: DetectorSettings | None = None
+    classifier: ClassifierSettings | None = None  # names the boxes of the three stages above
+    tracer: _Trained | None = None  # draws a contour in each
+    windows: _Trained | None = None  # says which calls each window holds
 
     def __post_init__(self) -> None:
         _require(0 <= self.min_score <= 1, f"min_score must be from 0 to 1, not {self.min_score:g}")

@@ -35,7 +35,7 @@ def detect_span(
 ) -> Detections:
     """The detections that start in the span. ``progress`` is told the seconds of it that each block covered."""
     (start_s, end_s), rate = span, source.sample_rate
-    position = max(0, int((start_s // MARK_S * MARK_S - _WARM_UP_S) * rate))
+    position = max(0, int((start_s // MARK_S * MARK_S - _WARM_UP_S - pipeline.warm_up_s) * rate))
     numbers = range(1, source.channels + 1) if channels is None else channels
     streams = {number: pipeline.stream(rate, first_sample=position) for number in numbers}
     block, end = min(int(_BLOCK_S * rate), _BLOCK_SAMPLES // source.channels), math.ceil(end_s * rate)
