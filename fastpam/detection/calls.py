@@ -14,14 +14,19 @@ from fastpam.detection.tiled import TiledFinder
 from fastpam.detection.tiles import Tile
 from fastpam.detections import Detections
 from fastpam_kernels import moments
+from fastpam_kernels.blur import gaussian_taps
 from fastpam_kernels.intervals import group_near
+from fastpam_kernels.regions import blurred_runs
 
 CLICK_TRAIN = "echolocation"
 _DIP_S = 0.06  # the network may falter this long within one call
+_TAPS = gaussian_taps()
 
 
 def heard_moments(model: Model, front_end: BandLevels, tile: Tile) -> list[np.ndarray]:
     """For each label, the steps of a tile in which the network hears it, as rows of ``fastpam_kernels.moments``."""
+    if not _holds_region(front_end, tile, model.metadata["thresholds"]["region"]):
+        return [np.empty((0, moments.BANDS + 2 * len(front_end.scatter_db)))] * len(model.labels)
     output = model.run(front_end.image(tile)[None])[0, front_end.margin // STRIDE :]
     threshold, present = model.metadata["thresholds"]["moment"], front_end.present
     levels = tile.levels[tile.start - tile.first : tile.stop - tile.first]
@@ -32,6 +37,13 @@ def heard_moments(model: Model, front_end: BandLevels, tile: Tile) -> list[np.nd
             rows[:, : END + 1] = front_end.grid.time_s(rows[:, : END + 1] + tile.start)
         found.append(rows)
     return found
+
+
+def _holds_region(front_end: BandLevels, tile: Tile, spreads: float) -> bool:
+    """Whether the blurred bands stand over their floor anywhere, in units of a frame's own scatter."""
+    bands = len(front_end.scatter_db)
+    raised = tile.floor[:bands] + np.float32(spreads) * front_end.scatter_db
+    return len(blurred_runs(tile.levels[:, :bands].copy(), raised, _TAPS, 0.0, 0, 0, len(tile.levels))) > 0
 
 
 def link_moments(label: str, rows: np.ndarray) -> Groups:

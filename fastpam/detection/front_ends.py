@@ -52,6 +52,7 @@ class BandLevels:
         self.edges_hz = edges * grid.bin_hz
         self.bins = range(edges[0], edges[-1] + 2)
         self._edges = edges - edges[0]
+        self.scatter_db = (6.05 / np.sqrt(np.diff(edges))).astype(np.float32)  # of Gaussian noise under a Hann window
         self._earlier = np.zeros((bands.HISTORY, len(self.bins)), np.float32)
         columns = bands.MEASURES * len(present)
         self._ratios = np.empty((STEP_CELLS * self._cell, columns), np.float32)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastpam.detection.backlog import END, START, Backlog, Groups
-from fastpam.detection.front_ends import BinLevels, front_end_for
+from fastpam.detection.front_ends import STRIDE, BinLevels, front_end_for
 from fastpam.detection.grid import FrameGrid
 from fastpam.detection.model import Model
 from fastpam.detection.scorer import Scorer
@@ -12,19 +12,28 @@ from fastpam.detection.tiled import TiledFinder
 from fastpam.detection.tiles import Tile
 from fastpam.detections import Detections
 from fastpam_kernels import fragments, ridges, tracks
+from fastpam_kernels.excess import DB_PER_UNIT
+from fastpam_kernels.gate import tonal_bins
 
 # Each round of joins looks one gap further ahead, and a fragment's end is described by the frames next to it.
 _REACH_FRAMES = tracks.ROUNDS * fragments.LONGEST_GAP + 48
+_SURROUND_BINS = 24
+_NO_POINTS = np.empty((0, ridges.FIELDS))
 
 
 def ridge_points(model: Model, front_end: BinLevels, tile: Tile) -> np.ndarray:
     """The points that the network marks on a tile, as rows of ``fastpam_kernels.ridges``."""
-    output = model.run(front_end.image(tile)[None])[0]
+    image, thresholds = front_end.image(tile), model.metadata["thresholds"]
+    low, high = tonal_bins(image[0], thresholds["toll_db"] / DB_PER_UNIT, thresholds["gathered_db"] / DB_PER_UNIT)
+    if not high:
+        return _NO_POINTS
+    low, high = max(0, low - _SURROUND_BINS) // STRIDE * STRIDE, -(-(high + _SURROUND_BINS) // STRIDE) * STRIDE
+    output = model.run(np.ascontiguousarray(image[None, :, :, low:high]))[0]
     margin, bins = front_end.margin, front_end.bins
-    points = ridges.find_peaks(output, model.metadata["thresholds"]["ridge"], margin, margin + tile.stop - tile.start)
+    points = ridges.find_peaks(output, thresholds["ridge"], margin, margin + tile.stop - tile.start)
     if len(points):
         points[:, ridges.FRAME] += tile.start - margin
-        points[:, ridges.BIN] += bins.start
+        points[:, ridges.BIN] += bins.start + low
         ridges.measure_points(points, tile.levels, tile.floor, tile.first, bins.start)
         points[:, START] = points[:, END] = front_end.grid.time_s(points[:, ridges.FRAME])
     return points

@@ -14,8 +14,8 @@ VISIBLE_DB, CLEAR_DB = -3.0, 2.0
 
 def add_click_train(canvas: Canvas, buzz_label: str = "pulsed_call") -> None:
     """A dolphin's, beluga's or porpoise's train, which may speed up into a buzz."""
-    times = control_times(canvas.log_between(0.4, 6.0))
-    typical_hz = max(canvas.log_between(4, 85), 6 / times[-1])
+    times = control_times(canvas.log_between(0.25, 5.0))
+    typical_hz = max(canvas.log_between(4, 85), 5 / times[-1])
     drift = canvas.log_between(0.03, 0.4) * canvas.wander(times, canvas.log_between(0.4, 2))
     rate_hz = np.minimum(typical_hz * np.exp(drift), 0.9 * BUZZ_HZ)
     if canvas.chance(0.2) and times[-1] > 0.8:
@@ -26,10 +26,10 @@ def add_click_train(canvas: Canvas, buzz_label: str = "pulsed_call") -> None:
         centre_hz = canvas.between(118_000, 135_000)
         spectrum = Hump.random(canvas, centre_hz - 4_000, centre_hz + 4_000, (70, 130))
     else:
-        spectrum = _broadband(canvas, canvas.log_between(12_000, 70_000))
+        spectrum = _broadband(canvas, canvas.log_between(8_000, 70_000))
     clicks = pulse_times(rate_hz)
     clicks_hz = np.interp(clicks, times, rate_hz)
-    clicks += canvas.rng.normal(0, canvas.log_between(0.003, 0.06), len(clicks)) / clicks_hz
+    clicks += canvas.rng.normal(0, canvas.log_between(0.003, 0.08), len(clicks)) / clicks_hz
     scanning_db = swell_db(canvas, times, (0.01, 0.6), canvas.between(0.5, 5))
     level_db = -7 + canvas.log_between(6, 45) + np.interp(clicks, times, scanning_db)
     level_db += canvas.rng.normal(0, canvas.between(0.3, 2.5), len(clicks))
@@ -59,7 +59,7 @@ def add_sperm_whale(canvas: Canvas) -> None:
 
 
 def add_burst_pulse(canvas: Canvas) -> None:
-    times = control_times(canvas.log_between(0.1, 2.5))
+    times = control_times(canvas.log_between(0.08, 2.5))
     if canvas.chance(0.2):  # the low, tuneful kind of pilot and killer whales
         shape = spline_shape(canvas) ** canvas.between(0.3, 1)
         rate_hz = canvas.log_between(350, 1_000) * shape
@@ -141,7 +141,15 @@ def _crowding_db(rate_hz: np.ndarray) -> np.ndarray:
 
 
 def _render(canvas: Canvas, times_s: np.ndarray, level_db: np.ndarray, spectrum: Hump, start_s: float) -> None:
-    response = echoes(canvas, canvas.between(-25, 0), canvas.log_between(0.0005, 0.04), canvas.log_between(0.001, 0.03))
+    if canvas.chance(0.5):  # a reflection whose delay changes as the animal swims
+        delay_s = canvas.log_between(0.0001, 0.03) * np.exp(
+            canvas.log_between(0.02, 0.4) * np.sin(times_s * canvas.between(0.5, 4))
+        )
+        times_s, level_db = (
+            np.append(times_s, times_s + delay_s),
+            np.append(level_db, level_db - canvas.between(0, 8)) - 1.5,
+        )
+    response = echoes(canvas, canvas.between(-25, 6), canvas.log_between(0.0005, 0.05), canvas.log_between(0.001, 0.03))
     canvas.add(canvas.filtered(pulses(canvas, times_s, level_db), spectrum, response), start_s)
 
 

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 import scipy.fft
+import scipy.signal
 
 FRAME_S = 0.0102  # levels are those that a Hann frame of this length shows
+_RINGING_S = 0.005
 
 
 @dataclass
@@ -56,17 +58,14 @@ class Canvas:
 
     def filtered(self, sound: np.ndarray, gain: Any = None, response: np.ndarray | None = None) -> np.ndarray:
         """Through a gain, given as a function of frequency, and an impulse response."""
-        length = len(sound) + (0 if response is None else len(response))
-        size = scipy.fft.next_fast_len(length + 64, real=True)
-        spectrum = scipy.fft.rfft(sound.astype(np.float32, copy=False), size)
-        if response is not None:
-            spectrum *= scipy.fft.rfft(response, size)
+        response, lead = np.ones(1, np.float32) if response is None else response, 0
+        length = len(sound) + len(response) - 1
         if gain is not None:
-            # Gains are smooth, so a coarse table of them will do.
-            stretch = -(-len(spectrum) // 4096)
-            coarse = (np.arange(-(-len(spectrum) // stretch)) + 0.5) * stretch * self.sample_rate / size
-            spectrum *= gain(coarse).astype(np.float32).repeat(stretch)[: len(spectrum)]
-        return scipy.fft.irfft(spectrum, size)[:length]
+            lead = round(_RINGING_S * self.sample_rate)  # a gain without phase rings before as well as after
+            size = scipy.fft.next_fast_len(len(response) + 2 * lead, real=True)
+            gains = gain(np.maximum(scipy.fft.rfftfreq(size, 1 / self.sample_rate), 1)).astype(np.float32)
+            response = np.roll(scipy.fft.irfft(scipy.fft.rfft(response, size) * gains, size), lead)
+        return scipy.signal.oaconvolve(sound.astype(np.float32, copy=False), response)[lead : lead + length]
 
 
 def amplitude(level_db: Any) -> Any:

@@ -43,10 +43,11 @@ class Cast:
     low_voiced: float
     calling: float
     calls: dict[Sound, float]
+    most_whistles: int = 22
 
 
 _DOLPHIN_CALLS: dict[Sound, float] = {
-    calls.add_click_train: 1.2,
+    calls.add_click_train: 1.4,
     calls.add_burst_pulse: 1.0,
     calls.add_buzzing_whistle: 0.25,
     calls.add_sperm_whale: 0.06,
@@ -61,7 +62,8 @@ _BELUGA_CALLS: dict[Sound, float] = {
 CASTS = {
     "dolphins": Cast(0.6, 0.25, 0.65, _DOLPHIN_CALLS),
     "whistlers": Cast(0.9, 0.25, 0.4, _DOLPHIN_CALLS),
-    "belugas": Cast(0.4, 0.8, 0.85, _BELUGA_CALLS),
+    "clickers": Cast(0.3, 0.3, 0.95, _DOLPHIN_CALLS, most_whistles=6),
+    "belugas": Cast(0.3, 0.8, 0.9, _BELUGA_CALLS, most_whistles=6),
     "nobody": Cast(0, 0, 0, {}),
 }
 
@@ -76,7 +78,7 @@ class Materials:
 
 @dataclass(frozen=True)
 class Scene:
-    samples: np.ndarray  # float32
+    samples: np.ndarray
     sample_rate: int
     labels: Detections  # with a `grade`: a "clear" call must be found, a "faint" one counts neither way
 
@@ -105,7 +107,7 @@ def simulate(
             confuser(canvas)
     for _ in range(max(1, round(seconds / _TYPICAL_S))):
         if canvas.chance(players.whistling):
-            count = round(canvas.log_between(1, 22))
+            count = round(canvas.log_between(1, players.most_whistles))
             add_whistles(canvas, count, materials.contours, canvas.chance(players.low_voiced))
         if canvas.chance(players.calling):
             for call, mean in players.calls.items():

@@ -12,8 +12,9 @@ def control_times(duration_s: float) -> np.ndarray:
 
 
 def _upsampled(canvas: Canvas, curve: np.ndarray) -> np.ndarray:
-    size = int((len(curve) - 1) * CONTROL_S * canvas.sample_rate)
-    return np.interp(np.arange(size) / (CONTROL_S * canvas.sample_rate), np.arange(len(curve)), curve)
+    """Straight lines between the control points, a value a sample."""
+    counts = np.diff(np.round(np.arange(len(curve)) * CONTROL_S * canvas.sample_rate).astype(np.int64))
+    return curve[0] + np.cumsum(np.repeat(np.diff(curve) / counts, counts))
 
 
 def tone(canvas: Canvas, freq_hz: np.ndarray, level_db: np.ndarray, overtones_db: list | None = None) -> np.ndarray:

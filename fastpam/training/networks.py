@@ -52,23 +52,25 @@ class CallNet(nn.Module):
         self.stem = _layer(MEASURES, 16, (4, 4), (2, 2))
         self.down = _layer(16, 16, (4, 4), (2, 2))
         self.spectrum = _layer(16, width, (2, bands // 4), (2, bands // 4))
-        self.onsets = _layer(1, 2 * self.EMBEDDING, (5, bands), (1, bands))
+        # From here on time runs along the last axis, which is the one that convolutions vectorise over.
+        self.onsets = _layer(bands, 2 * self.EMBEDDING, (1, 5))
         self.embed = _layer(2 * self.EMBEDDING, self.EMBEDDING, (1, 1))
-        self.rhythm = _layer(self.LAGS, width, (3, 1))
-        self.context = nn.ModuleList(_layer(width, width, (3, 1), dilation=(d, 1)) for d in (1, 2, 4, 8, 3))
+        self.rhythm = _layer(self.LAGS, width, (1, 3))
+        self.context = nn.ModuleList(_layer(width, width, (1, 3), dilation=(1, d)) for d in (1, 2, 4, 8))
+        self.dropout = nn.Dropout(0.1)
         self.head = nn.Conv2d(width, labels * (1 + bands), 1)
 
     def forward(self, image: Tensor) -> Tensor:
         image = torch.tanh(2.5 * image) + 0.25 * image  # a faint call lifts a wide band by only a decibel
-        spectrum = self.spectrum(self.down(self.stem(image).relu()).relu())
-        state = (spectrum + self.rhythm(self._likeness(image[:, :1]))).relu()
+        spectrum = self.spectrum(self.down(self.stem(image).relu()).relu()).transpose(2, 3)
+        state = (spectrum + self.rhythm(self._likeness(image[:, :1].permute(0, 3, 1, 2)))).relu()
         for layer in self.context:
-            state = (state + layer(state)).relu()
-        return self.head(state).squeeze(3).transpose(1, 2).unflatten(2, self.outputs)
+            state = (state + layer(self.dropout(state))).relu()
+        return self.head(state).squeeze(2).transpose(1, 2).unflatten(2, self.outputs)
 
     def _likeness(self, levels: Tensor) -> Tensor:
-        """``(batch, lags, steps, 1)``: within each step, the mean product of a frame's embedding and an earlier one's."""
-        embedded = torch.tanh(self.embed(self.onsets(levels).relu())).squeeze(3).transpose(1, 2)
+        """``(batch, lags, 1, steps)``: in each step, the mean product of a frame's embedding and an earlier one's."""
+        embedded = torch.tanh(self.embed(self.onsets(levels).relu())).squeeze(2).transpose(1, 2)
         steps = embedded.shape[1] // STRIDE
         now = embedded.reshape(-1, steps, STRIDE, self.EMBEDDING)
         padded = functional.pad(now, (0, 0, 0, 0, self.LAGS // STRIDE, 0))
@@ -76,4 +78,4 @@ class CallNet(nn.Module):
         products = (now @ recent.transpose(2, 3)).flatten(2)
         # Padding each row by one more makes the diagonals, which are the lags, into columns.
         skewed = functional.pad(products, (0, STRIDE)).unflatten(2, (STRIDE, self.LAGS + STRIDE + 1))
-        return skewed[..., : self.LAGS].mean(2).transpose(1, 2).unsqueeze(3)
+        return skewed[..., : self.LAGS].mean(2).transpose(1, 2).unsqueeze(2)

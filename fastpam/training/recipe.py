@@ -1,8 +1,9 @@
 """Runs a recipe: simulate scenes, fit a network to them, then fit its scorers on further scenes."""
 
 import functools
+import hashlib
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ import torch
 
 from fastpam.detection.front_ends import front_end_for
 from fastpam.detection.model import Model
+from fastpam.detection.tiles import CELL_S, TILE_CELLS
+from fastpam.errors import SettingsError
 from fastpam.simulation.materials import load_materials
 from fastpam.simulation.scene import Materials, Scene, simulate
 from fastpam.training.call_examples import call_examples, call_loss
@@ -19,6 +22,7 @@ from fastpam.training.loop import Report, fit
 from fastpam.training.networks import CallNet, WhistleNet
 from fastpam.training.scorers import fit_call_scorers, fit_tracer_scorers, trace
 from fastpam.training.whistle_examples import whistle_examples, whistle_loss
+from fastpam_kernels.bands import MEASURES
 
 TRAINING, VALIDATION = range(2)  # the second part of a scene's seed
 
@@ -50,8 +54,35 @@ def train_network(recipe: dict[str, Any], examples: list[Any], checkpoint: Path,
     network, tracer = network_for(description), description["task"] == "tracer"
     loss = functools.partial(whistle_loss if tracer else call_loss, examples)
     fit(network, loss, schedule["steps"], schedule["seed"], checkpoint, report)
-    example = np.random.default_rng(0).random((2, 1, 64, 96) if tracer else (2, *examples[0].image.shape), np.float32)
+    margin, bands = description["front_end"]["margin"], len(description["front_end"].get("edges_hz", ())) - 1
+    call_shape = (2, MEASURES, TILE_CELLS * round(CELL_S / description["front_end"]["step_s"]) + 2 * margin, bands)
+    example = np.random.default_rng(0).random((2, 1, 64, 96) if tracer else call_shape, np.float32)
     export(network, example, {0: "batch", 2: "frames", 3: "bins"} if tracer else {0: "batch"}, description, output)
+
+
+def run_recipe(
+    path: Path, output: Path, report: Report, backgrounds: Sequence[Path] = (), contours: Path | None = None
+) -> None:
+    """Without ``backgrounds`` and ``contours`` the scenes are wholly synthetic. Run it again to resume."""
+    try:
+        recipe = tomllib.loads(path.read_text("utf-8-sig"))
+        description, plan = recipe["model"], recipe["scenes"]
+    except (ValueError, KeyError) as error:
+        raise SettingsError(f"{path}: is not a recipe like those in models/recipes: {error}") from error
+    materials = load_materials(backgrounds, contours)
+    if not (materials.backgrounds and materials.contours):
+        report("without both --backgrounds and --contours, this will not reproduce the shipped network")
+    description["provenance"] = recipe.get("provenance", {}) | {key: recipe[key] for key in ("scenes", "training")}
+    report(f"simulating {plan['count']} scenes")
+    scenes = scenes_of(plan, materials, TRAINING, plan["count"])
+    examples = [example for scene in scenes for example in examples_of(description, scene)]
+    digest = hashlib.sha256(repr((recipe, backgrounds, contours)).encode()).hexdigest()[:8]
+    checkpoint, network = (output.with_suffix(f".{digest}.{kind}") for kind in ("checkpoint", "network"))
+    train_network(recipe, examples, checkpoint, network, report)
+    report("fitting the scorers")
+    add_scorers(recipe, materials, network, output)
+    checkpoint.unlink()
+    network.unlink()
 
 
 def add_scorers(recipe: dict[str, Any], materials: Materials, network: Path, output: Path) -> None:

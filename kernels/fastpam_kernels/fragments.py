@@ -12,7 +12,7 @@ LONGEST_GAP, LONGEST_OVERLAP = 40, 3  # frames
 _SHORTEST, _SHORTEST_TO_CUT = 3, 5  # points
 _NEAR, _FAR = 6, 18  # the points at an end that give its direction, and its trend
 _MEETING_BINS = 3.5
-JOIN_FEATURES = 20
+JOIN_FEATURES = 22
 
 _END_FRAME, _END_BIN, _END_SLOPE, _END_TREND, _END_SNR, _END_CHANCE, _END_LENGTH, _END_FIELDS = range(8)
 
@@ -131,7 +131,7 @@ def candidate_joins(points: np.ndarray, order: np.ndarray, offsets: np.ndarray) 
                 break
             miss = jump - gap * (tail[_END_SLOPE] + head[_END_SLOPE]) / 2
             onward = tails[second, _END_FRAME] > tail[_END_FRAME] + 1
-            if gap < -LONGEST_OVERLAP or not onward or min(abs(miss), abs(jump)) > 14 + 0.5 * gap:
+            if gap < -LONGEST_OVERLAP or not onward or min(abs(miss), abs(jump)) > _reach_bins(gap):
                 continue
             if found == len(pairs):
                 pairs, features = np.concatenate((pairs, pairs)), np.concatenate((features, features))
@@ -139,6 +139,12 @@ def candidate_joins(points: np.ndarray, order: np.ndarray, offsets: np.ndarray) 
             _describe_join(tail, head, gap, jump, miss, features[found])
             found += 1
     return pairs[:found], features[:found]
+
+
+@kernel
+def _reach_bins(gap: float) -> float:
+    """A whistle that plunges faster than a frame can show leaves a short gap and a long jump."""
+    return 14 + (min(8 * max(gap, 0), 60) if gap < 20 else gap)
 
 
 @kernel
@@ -162,6 +168,8 @@ def _describe_join(tail: np.ndarray, head: np.ndarray, gap: float, jump: float, 
     # Whether the two ends were already bending the way that the join turns.
     out[11] = np.arcsinh(8 * np.sign(turn) * (leaving - tail[_END_TREND] + head[_END_TREND] - arriving))
     out[12], out[13] = abs(tail[_END_SNR] - head[_END_SNR]) / 10, min(tail[_END_SNR], head[_END_SNR], 40) / 10
+    # Whether the two ends were heading the way of the jump.
+    out[20], out[21] = np.arcsinh(2 * np.sign(jump) * leaving), np.arcsinh(2 * np.sign(jump) * arriving)
     out[14], out[15] = tail[_END_CHANCE], head[_END_CHANCE]
     out[16], out[17] = tail[_END_LENGTH], head[_END_LENGTH]
     out[18], out[19] = np.log1p(abs(miss) / (1 + 0.15 * abs(gap))), np.log(max(head[_END_BIN], 1))

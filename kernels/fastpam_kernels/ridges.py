@@ -8,7 +8,7 @@ BLOCK = 8  # the network gives a logit for each pixel of blocks this wide
 CELL = 4  # and a slope for each cell of a block
 
 # Points are rows of float64. The first two columns, for their start and end in seconds, are the caller's to fill.
-FRAME, BIN, CHANCE, SLOPE, SNR, RIVALLED, MULTIPLE_OF, CONTRAST = range(2, 10)
+FRAME, BIN, CHANCE, SLOPE, SNR, RIVALLED, MULTIPLE_OF, OVER_HALF, OVER_THIRD, CONTRAST = range(2, 12)
 # From CONTRAST on: how far the spectrogram peaks at these multiples of the point's frequency. A harmonic has its
 # neighbours in the series at the fractions.
 PROBES = (1.0, 1 / 2, 1 / 3, 2 / 3, 3 / 4, 3 / 2, 2.0)
@@ -72,6 +72,9 @@ def measure_points(points: np.ndarray, levels: np.ndarray, floor: np.ndarray, fi
             measured = first_bin + column + _vertex(row[column - 1], row[column], row[column + 1])
             trust = min(max((point[SNR] - 6) / 12, 0), 1) * (abs(measured - point[BIN]) < 0.8)
             point[BIN] += trust * (measured - point[BIN])
+        for field, share in ((OVER_HALF, 1 / 2), (OVER_THIRD, 1 / 3)):
+            under = min(max(round(point[BIN] * share) - first_bin, 0), len(row) - 1)
+            point[field] = point[SNR] - min(max(row[under] - floor[under], -3), 100)
         for probe in range(len(PROBES)):
             point[CONTRAST + probe] = _contrast(row, floor, point[BIN] * PROBES[probe] - first_bin)
     for index in range(len(points)):

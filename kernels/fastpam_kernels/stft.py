@@ -5,8 +5,12 @@ transform. Numba applies the window before it and unpacks to power after it, a f
 """
 
 import functools
+import importlib.machinery
 import importlib.util
+import sys
+import threading
 from collections.abc import Callable
+from types import ModuleType
 
 import numpy as np
 
@@ -14,6 +18,7 @@ from fastpam_kernels.jit import kernel
 
 FULL_SCALE = {np.dtype(np.int16): 2.0**15, np.dtype(np.int32): 2.0**31, np.dtype(np.float32): 1.0}
 _BATCH_SAMPLES = 40_960  # 160 kB in and 160 kB out stay in a 512 kB cache
+_EXTENSION, _IMPORTING = "pyfftw.pyfftw", threading.Lock()
 
 
 def frame_count(samples: int, n_fft: int, hop: int) -> int:
@@ -77,14 +82,28 @@ def _aligned(rows: int, columns: int) -> np.ndarray:
 
 
 def _plan(frames: np.ndarray, spectra: np.ndarray) -> Callable[[], None]:
-    if importlib.util.find_spec("pyfftw") is None:  # FFTW is GPL, so embedders may leave it out
+    if (pyfftw := _fftw()) is None:  # FFTW is GPL, so embedders may leave it out
         import scipy.fft
 
         return lambda: np.copyto(spectra, scipy.fft.fft(frames))
-    import pyfftw
-
     # A measured plan is a little faster, but differs from run to run.
     return pyfftw.FFTW(frames, spectra, flags=("FFTW_ESTIMATE",), threads=1).execute
+
+
+@functools.cache
+def _fftw() -> ModuleType | None:
+    """pyFFTW's extension module alone. Its package also imports SciPy and Dask, which takes most of a second."""
+    package = importlib.util.find_spec("pyfftw")
+    if package is None:
+        return None
+    with _IMPORTING:
+        if _EXTENSION not in sys.modules:
+            spec = importlib.machinery.PathFinder.find_spec(_EXTENSION, package.submodule_search_locations)
+            assert spec and spec.loader
+            module = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(module)
+            sys.modules[_EXTENSION] = module
+        return importlib.import_module(_EXTENSION)
 
 
 @kernel

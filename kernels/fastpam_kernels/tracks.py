@@ -10,6 +10,8 @@ from fastpam_kernels.ridges import (
     FRAME,
     HIGHEST_MULTIPLE,
     MULTIPLE_OF,
+    OVER_HALF,
+    OVER_THIRD,
     PROBES,
     RIVALLED,
     SLOPE,
@@ -17,7 +19,8 @@ from fastpam_kernels.ridges import (
 )
 
 ROUNDS = 2  # of matching; each lets a choice depend on fragments one gap further away
-TRACK_FEATURES = 12 + len(PROBES)
+_PARTS = 3
+TRACK_FEATURES = 17 + len(PROBES)
 
 
 @kernel
@@ -59,7 +62,8 @@ def describe_tracks(points: np.ndarray, offsets: np.ndarray, bin_hz: float) -> n
     for index in range(len(features)):
         track, out = points[offsets[index] : offsets[index + 1]], features[index]
         count, frames = len(track), track[-1, FRAME] - track[0, FRAME] + 1
-        means, multiples = track.sum(axis=0) / count, np.zeros(HIGHEST_MULTIPLE + 1)
+        means, multiples = track.sum(axis=0) / count, np.zeros((_PARTS, HIGHEST_MULTIPLE + 1))
+        series = np.zeros((_PARTS, 2))  # a harmonic is one all along, unlike a whistle that crosses one
         tt = tf = ff = sure = sweep = jitter = 0.0
         for at in range(count):
             point = track[at]
@@ -68,16 +72,25 @@ def describe_tracks(points: np.ndarray, offsets: np.ndarray, bin_hz: float) -> n
             sure, sweep = sure + (point[CHANCE] > 0.7), sweep + abs(point[SLOPE])
             if 0 < at < count - 1:
                 jitter += min(abs(track[at - 1, BIN] - 2 * point[BIN] + track[at + 1, BIN]), 2)
-            for number in range(2, HIGHEST_MULTIPLE + 1):
-                multiples[number] += int(point[MULTIPLE_OF]) >> number & 1
+            part, bits, number = at * _PARTS // count, int(point[MULTIPLE_OF]), 0
+            series[part, 0] += point[CONTRAST + 1]
+            series[part, 1] += (point[CONTRAST + 2] + point[CONTRAST + 3]) / 2
+            while bits:
+                multiples[part, number] += bits & 1
+                bits, number = bits >> 1, number + 1
         bend = max(ff - tf * tf / max(tt, 1e-9), 0)
         out[0], out[1], out[2], out[3] = np.log(min(frames, 300)), count / frames, means[CHANCE], sure / count
         out[4], out[5] = min(means[SNR], 40) / 10, np.log(min(max(means[BIN] * bin_hz, 500), 15_000))
         out[6], out[7] = np.log(np.sqrt(ff / count) + 0.05), np.log(np.sqrt(bend / count) + 0.05)
         out[8], out[9] = np.log(sweep / count + 0.05), jitter / count
-        out[10], out[11] = means[RIVALLED], multiples.max() / count
+        number = multiples.sum(axis=0).argmax()
+        out[10], out[11] = means[RIVALLED], multiples[:, number].sum() / count
+        out[12], out[13] = multiples[:, number].min() * _PARTS / count, min(means[OVER_HALF], 40) / 10
+        out[14] = min(means[OVER_THIRD], 40) / 10
+        for kind in range(2):
+            out[15 + kind] = np.arcsinh(series[:, kind].min() * _PARTS / count / 2)
         for probe in range(len(PROBES)):
-            out[12 + probe] = np.arcsinh(means[CONTRAST + probe] / 2)
+            out[17 + probe] = np.arcsinh(means[CONTRAST + probe] / 2)
     return features
 
 
