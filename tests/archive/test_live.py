@@ -71,16 +71,18 @@ def since_noon_s(found):
     return (found.start_utc - np.datetime64("2024-06-01T12")) / np.timedelta64(1, "s")
 
 
-def test_the_rows_of_detect_within_3_s(sea, roi, record):
+@pytest.mark.parametrize("preset", ["roi", "default"])
+def test_the_rows_of_detect_within_3_s(sea, record, preset):
+    pipeline = fastpam.Pipeline(preset)
     samples = sea.samples(100, np.arange(1, 96, 2.3))
     feed, parts = Scripted(paced(samples, sea.rate)), []
-    for found in heard(Job(roi, calibration_db=170), record, feed, sea.rate):
+    for found in heard(Job(pipeline, calibration_db=170), record, feed, sea.rate):
         assert feed.now() - NOON - found.end_s.min() < 3
         parts.append(found.assign(file=None, start_utc=None))
     assert Detections.concatenate(parts) == fastpam.detect(
-        samples, sample_rate=sea.rate, preset=roi, calibration_db=170
+        samples, sample_rate=sea.rate, preset=pipeline, calibration_db=170
     )
-    assert record.notes == []
+    assert record.notes == [] and len(parts) > 20
 
 
 @pytest.mark.parametrize(
