@@ -18,18 +18,28 @@ def export(
     network: torch.nn.Module, example: np.ndarray, free_axes: dict[int, str], metadata: dict[str, Any], path: Path
 ) -> None:
     """The file appears only if ONNX Runtime gives what torch gives for ``example``."""
-    graph = io.BytesIO()
-    with warnings.catch_warnings():
+    path.write_bytes(exported(network, example, free_axes, metadata))
+
+
+def exported(
+    network: torch.nn.Module, example: np.ndarray, free_axes: dict[int, str], metadata: dict[str, Any]
+) -> bytes:
+    graph, given = io.BytesIO(), torch.from_numpy(example)
+    network.cpu().eval()
+    with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
         arguments = {"input_names": ["input"], "dynamic_axes": {"input": free_axes}, "opset_version": 17}
-        torch.onnx.export(network.eval(), (torch.from_numpy(example),), graph, dynamo=False, **arguments)  # type: ignore[arg-type]
+        torch.onnx.export(network, (given,), graph, dynamo=False, **arguments)  # type: ignore[arg-type]
+        expected = network(given).numpy()
     content = described(graph.getvalue(), metadata)
-    with torch.no_grad():
-        expected = network(torch.from_numpy(example)).numpy()
-    error = np.abs(Model(content, str(path)).run(example) - expected).max()
-    if not error <= 1e-3 * max(1, np.abs(expected).max()):
-        raise ModelError(f"{path}: the exported network differs from the trained one by {error:.3g}")
-    path.write_bytes(content)
+    refuse_difference(content, example, expected)
+    return content
+
+
+def refuse_difference(content: bytes, example: np.ndarray, expected: np.ndarray, tolerance: float = 1e-3) -> None:
+    error = np.abs(Model(content, "the exported network").run(example) - expected).max()
+    if not error <= tolerance * max(1, np.abs(expected).max()):
+        raise ModelError(f"the exported network differs from the trained one by {error:.3g}")
 
 
 def described(content: bytes, metadata: dict[str, Any]) -> bytes:

@@ -1,11 +1,12 @@
 """A model with its view, and what each kind of model makes of samples."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 
 from fastpam.detection.boxes.tape import as_floats
-from fastpam.detection.boxes.views import Picture, View, view_from
+from fastpam.detection.boxes.views import Picture, View, Waveform
 from fastpam.detection.model import Model
 from fastpam.detection.settings import DetectorSettings
 from fastpam.errors import ModelError, SettingsError
@@ -16,11 +17,19 @@ _MOST_BOXES = 300
 _SHORTEST_SHARE = 0.25  # of a window, at a recording's end: less is not judged, unless it is all there is
 
 
+def _view_from(kind: str, **description: Any) -> View:
+    if kind == "textures":  # imported late, because SciPy would slow every start
+        from fastpam.detection.boxes.textures import Textures
+
+        return Textures(**description)
+    return {"waveform": Waveform, "picture": Picture}[kind](**description)
+
+
 class Network:
     def __init__(self, model: Model) -> None:
         self.model = model
         try:
-            self.view: View = view_from(model.metadata["front_end"])
+            self.view = _view_from(**model.metadata["front_end"])
             self._configure()
         except (KeyError, TypeError, ValueError) as error:
             raise ModelError(f"{model.name}: the model's description is damaged") from error
@@ -60,7 +69,9 @@ class ClipClassifier(Network):
     def classify_clip(self, samples: np.ndarray, sample_rate: float) -> dict[str, float]:
         """Of one channel of a whole clip, with no detector."""
         chances = self.chances(self.view.of_clip(as_floats(samples), sample_rate), sample_rate)
-        return dict(zip(self.model.labels, chances.tolist(), strict=True))
+        if self.model.metadata.get("simulated_absence"):  # a clip is one of the user's classes, which lack this one
+            chances = chances[:-1] / (chances[:-1].sum() + 1e-30)
+        return dict(zip(self.model.labels, chances.tolist(), strict=False))
 
 
 class Presence(ClipClassifier):

@@ -25,6 +25,7 @@ _RIVALS = {
     "tracer": ["whistles"],
     "windows": [],
 }
+_SHIPPED, _SHIPPED_RATE_HZ = ("whistles", "calls", "beluga"), 32_000
 _TRAINING = {
     "paper-resnet18.onnx": "classifier simulated:belugas --arch resnet18",
     "paper-resnet18-whistle.onnx": "classifier simulated:belugas --arch resnet18 --presence whistle",
@@ -53,9 +54,21 @@ def place(tables: dict[str, Any], name: str | Path) -> dict[str, Any]:
     rivals = list(_RIVALS[own])
     if own in ("detector", "windows"):
         rivals += ["whistles"] * ("whistle" in model.labels) + ["calls"] * (model.labels != ["whistle"])
+    if _lowest_trained_hz(model) < _SHIPPED_RATE_HZ:
+        # The shipped networks would refuse the very recordings that it was trained on.
+        shipped = [stage for stage in ("whistles", "calls") if isinstance(tables.get(stage), dict)]
+        rivals += [stage for stage in shipped if stage != own and tables[stage].get("model", stage) in _SHIPPED]
     for rival in rivals:
         tables.pop(rival, None)
-    return {f"{stage}.model": name for stage in [own, *(stage for stage in others if stage in tables)]}
+    changes: dict[str, Any] = {f"{stage}.model": name for stage in [own, *(set(others) & tables.keys())]}
+    return changes | ({f"{own}.band_hz": model.metadata["band_hz"]} if "band_hz" in model.metadata else {})
+
+
+def _lowest_trained_hz(model: Model) -> float:
+    try:
+        return float(model.metadata.get("provenance", {}).get("lowest_rate_hz", _SHIPPED_RATE_HZ))
+    except (AttributeError, TypeError, ValueError) as error:
+        raise ModelError(f"{model.name}: the model's description is damaged") from error
 
 
 def load_for(stage: str, name: str) -> Model:

@@ -23,7 +23,7 @@ class BoxStages:
         self._chain = None
         if (network := classifier or tracer) and (own := settings.classifier or settings.tracer):
             if not (settings.regions or settings.paper_regions or settings.detector):
-                settings = dataclasses.replace(settings, regions=_regions_for(network, own.band_hz))
+                settings = dataclasses.replace(settings, regions=_regions_of(network, own.band_hz))
             join_s, merge = 0.0, False
             if classifier and (chosen := settings.classifier):
                 join_s, merge = classifier.join_s if chosen.join_s is None else chosen.join_s, chosen.merge
@@ -50,10 +50,14 @@ class BoxStages:
         return stages
 
 
-def _regions_for(network: Network, band_hz: Band) -> RegionSettings:
+def _regions_of(network: Network, band_hz: Band) -> RegionSettings:
     low_hz, high_hz = max(band_hz[0], network.view.band_hz[0]), min(band_hz[1], network.view.band_hz[1])
     if low_hz >= high_hz:
         heard = "{:g}-{:g} Hz".format(*network.view.band_hz)
         raise SettingsError(f"the band lies outside the {heard} that {network.model.name} hears")
-    frame_s = min(max(256 / high_hz, RegionSettings.frame_s), 0.04)  # a low band needs finer bins
-    return RegionSettings((low_hz, high_hz), frame_s=frame_s, merge=isinstance(network, ClipClassifier))
+    return regions_for((low_hz, high_hz), merge=isinstance(network, ClipClassifier))
+
+
+def regions_for(band_hz: Band, merge: bool) -> RegionSettings:
+    frame_s = min(max(256 / band_hz[1], RegionSettings.frame_s), 0.04)  # a low band needs finer bins
+    return RegionSettings(band_hz, frame_s=frame_s, merge=merge)

@@ -135,10 +135,3 @@ class Picture(View):
             levels -= np.median(levels)
             range_db = max(range_db, levels.max())
         return np.clip(levels / np.float32(range_db), 0, 1)
-
-
-VIEWS: dict[str, type[View]] = {"waveform": Waveform, "picture": Picture}
-
-
-def view_from(description: dict[str, Any]) -> View:
-    return VIEWS[description["kind"]](**{name: value for name, value in description.items() if name != "kind"})
