@@ -9,12 +9,12 @@ from fastpam.simulation.synthesis import control_times, pulses, swell_db
 
 def shrimp(canvas: Canvas) -> None:
     """Snaps at random times, each with a spectrum of its own."""
-    low_hz, high_hz = canvas.log_between(1_500, 12_000), canvas.log_between(15_000, 200_000)
+    low_hz, high_hz = canvas.log_between(1_500, 16_000), canvas.log_between(15_000, 200_000)
     height = np.sqrt(0.375 * FRAME_S * canvas.sample_rate)
-    snaps = []
+    snaps, variety = [], canvas.between(1.1, 2.2)
     for _ in range(16):
         spectrum = Hump.random(
-            canvas, low_hz * canvas.log_between(0.5, 2), high_hz * canvas.log_between(0.6, 2), (3, 14)
+            canvas, low_hz * variety ** canvas.between(-1, 1), high_hz * canvas.log_between(0.6, 2), (3, 14)
         )
         response = echoes(canvas, canvas.between(-20, 3), canvas.log_between(0.0002, 0.003), 0.008)
         snaps.append(canvas.filtered(np.pad(response, 32), spectrum))
@@ -38,17 +38,15 @@ def rain(canvas: Canvas) -> None:
 
 def cavitation(canvas: Canvas) -> None:
     """A propeller's crackle, in time with its blades."""
-    blades_hz = canvas.log_between(2, 30)
+    blades_hz = canvas.log_between(2, 20)
     turns = np.arange(0, canvas.seconds, 1 / blades_hz)
-    pattern_db = np.resize(canvas.rng.normal(0, 3, canvas.rng.integers(1, 6)), len(turns))
-    strength_db = pattern_db + canvas.rng.normal(0, canvas.between(1, 5), len(turns)) + 3 * canvas.wander(turns, 1)
-    bubbles = int(canvas.log_between(2, 60))
-    spread_s = canvas.log_between(0.03, 0.3) / blades_hz
-    times = turns[:, None] + canvas.rng.normal(0, spread_s, (len(turns), bubbles))
-    level_db = (
-        canvas.between(-8, 16) - 5 * np.log10(bubbles) + strength_db[:, None] + canvas.rng.normal(0, 5, times.shape)
-    )
-    spectrum = Hump.random(canvas, canvas.log_between(200, 3_000), canvas.log_between(3_000, 100_000), (3, 15))
+    pattern_db = np.resize(canvas.rng.normal(0, 2, canvas.rng.integers(1, 6)), len(turns))
+    strength_db = pattern_db + canvas.rng.normal(0, canvas.between(1, 4), len(turns)) + 3 * canvas.wander(turns, 1)
+    shape, spread_s = (len(turns), int(canvas.log_between(3, 80))), canvas.log_between(0.04, 0.3) / blades_hz
+    times = turns[:, None] + spread_s * canvas.rng.gamma(canvas.between(1, 3), 0.7, shape)
+    level_db = canvas.between(-8, 14) - 5 * np.log10(shape[1]) + strength_db[:, None] + canvas.rng.normal(0, 4, shape)
+    low_hz = canvas.log_between(300, 12_000)
+    spectrum = Hump.random(canvas, low_hz, max(3_000, low_hz) * canvas.log_between(1, 30), (3, 15))
     response = echoes(canvas, canvas.between(-12, 6), canvas.log_between(0.002, 0.05))
     canvas.add(canvas.filtered(pulses(canvas, times.ravel(), level_db.ravel()), spectrum, response), 0)
 

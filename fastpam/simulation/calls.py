@@ -1,6 +1,7 @@
 """Click trains and pulsed calls, with their labels."""
 
 import numpy as np
+from scipy.special import expit
 
 from fastpam.simulation.canvas import FRAME_S, Canvas
 from fastpam.simulation.contours import random_shape, spline_shape
@@ -13,13 +14,14 @@ VISIBLE_DB, CLEAR_DB = -3.0, 2.0
 
 
 def add_click_train(canvas: Canvas, buzz_label: str = "pulsed_call") -> None:
-    """A dolphin's, beluga's or porpoise's train, which may speed up into a buzz."""
+    """A dolphin's, beluga's or porpoise's train, which may speed up into a buzz and slow down again."""
     times = control_times(canvas.log_between(0.25, 5.0))
     typical_hz = max(canvas.log_between(4, 85), 5 / times[-1])
     drift = canvas.log_between(0.03, 0.4) * canvas.wander(times, canvas.log_between(0.4, 2))
     rate_hz = np.minimum(typical_hz * np.exp(drift), 0.9 * BUZZ_HZ)
-    if canvas.chance(0.2) and times[-1] > 0.8:
-        closing = 1 / (1 + np.exp((canvas.between(0.4, 0.8) * times[-1] - times) / canvas.log_between(0.03, 0.2)))
+    if canvas.chance(0.35) and times[-1] > 0.8:
+        from_s, ramp_s = canvas.between(0.1, 0.8) * times[-1], canvas.log_between(0.02, 0.2)
+        closing = expit((times - from_s) / ramp_s) * expit((from_s + canvas.log_between(0.4, 4) - times) / ramp_s)
         rate_hz *= (canvas.log_between(160, 700) / typical_hz) ** closing
     porpoise = canvas.top_hz > 135_000 and canvas.chance(0.3)
     if porpoise:
@@ -31,17 +33,14 @@ def add_click_train(canvas: Canvas, buzz_label: str = "pulsed_call") -> None:
     clicks_hz = np.interp(clicks, times, rate_hz)
     clicks += canvas.rng.normal(0, canvas.log_between(0.003, 0.08), len(clicks)) / clicks_hz
     scanning_db = swell_db(canvas, times, (0.01, 0.6), canvas.between(0.5, 5))
-    level_db = -7 + canvas.log_between(6, 45) + np.interp(clicks, times, scanning_db)
+    level_db = -6 + canvas.log_between(7, 45) + np.interp(clicks, times, scanning_db)
     level_db += canvas.rng.normal(0, canvas.between(0.3, 2.5), len(clicks))
     level_db -= canvas.between(0, 12) * np.log10(np.maximum(clicks_hz / BUZZ_HZ, 1))
     start_s = canvas.start_for(times[-1])
     _render(canvas, clicks, level_db, spectrum, start_s)
-    buzzing = clicks_hz > BUZZ_HZ
-    shown_db = level_db + _crowding_db(clicks_hz)
-    if buzz_label == "echolocation":
-        buzzing[:] = False
-    _label(canvas, "echolocation", start_s + clicks[~buzzing], shown_db[~buzzing], spectrum)
-    _label(canvas, buzz_label, start_s + clicks[buzzing], shown_db[buzzing], spectrum)
+    labels, shown_db = np.where(clicks_hz > BUZZ_HZ, buzz_label, "echolocation"), level_db + _crowding_db(clicks_hz)
+    for part in np.split(np.arange(len(clicks)), np.flatnonzero(labels[1:] != labels[:-1]) + 1):
+        _label(canvas, str(labels[part[0]]), start_s + clicks[part], shown_db[part], spectrum)
 
 
 def add_sperm_whale(canvas: Canvas) -> None:
@@ -141,15 +140,13 @@ def _crowding_db(rate_hz: np.ndarray) -> np.ndarray:
 
 
 def _render(canvas: Canvas, times_s: np.ndarray, level_db: np.ndarray, spectrum: Hump, start_s: float) -> None:
-    if canvas.chance(0.5):  # a reflection whose delay changes as the animal swims
-        delay_s = canvas.log_between(0.0001, 0.03) * np.exp(
-            canvas.log_between(0.02, 0.4) * np.sin(times_s * canvas.between(0.5, 4))
-        )
-        times_s, level_db = (
-            np.append(times_s, times_s + delay_s),
-            np.append(level_db, level_db - canvas.between(0, 8)) - 1.5,
-        )
-    response = echoes(canvas, canvas.between(-25, 6), canvas.log_between(0.0005, 0.05), canvas.log_between(0.001, 0.03))
+    slow = len(times_s) < 30 * times_s.max()
+    tail_db = canvas.between(-25, -2 if slow else 8)
+    for _ in range(canvas.rng.choice([0, 0, 1, 1, 2])):  # reflections whose delays change as the animal swims
+        swimming = canvas.log_between(0.02, 0.4) * np.sin(times_s * canvas.between(0.5, 4))
+        times_s = np.append(times_s, times_s + canvas.log_between(0.0001, 0.03) * np.exp(swimming))
+        level_db = np.append(level_db, level_db - canvas.between(0, 8)) - 1.5
+    response = echoes(canvas, tail_db, canvas.log_between(0.0005, 0.05), canvas.log_between(0.001, 0.03))
     canvas.add(canvas.filtered(pulses(canvas, times_s, level_db), spectrum, response), start_s)
 
 

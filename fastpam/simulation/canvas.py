@@ -18,6 +18,7 @@ class Canvas:
     samples: np.ndarray
     labels: list[dict[str, Any]] = field(default_factory=list)
     cutoff_hz: float = np.inf  # where the recorder stops passing sound
+    folding: float = 0.49  # the share of the sample rate up to which tones get in; past a half they fold back
 
     @property
     def seconds(self) -> float:

@@ -22,14 +22,16 @@ Sound = Callable[[Canvas], None]
 _CONFUSERS: dict[Sound, float] = {
     broadband_confusers.shrimp: 0.35,
     broadband_confusers.rain: 0.05,
-    broadband_confusers.cavitation: 0.12,
+    broadband_confusers.cavitation: 0.16,
     broadband_confusers.knocks: 0.15,
     broadband_confusers.lone_clicks: 0.15,
     broadband_confusers.rushes: 0.18,
     tonal_confusers.machinery: 0.2,
     tonal_confusers.singing_propeller: 0.04,
     tonal_confusers.pings: 0.14,
-    tonal_confusers.sonar: 0.08,
+    tonal_confusers.sonar: 0.11,
+    tonal_confusers.boing: 0.03,
+    tonal_confusers.resonances: 0.07,
     tonal_confusers.song: 0.12,
     tonal_confusers.squeaks: 0.07,
 }
@@ -101,6 +103,8 @@ def simulate(
     canvas = Canvas(np.random.default_rng(seed), sample_rate, np.zeros(round(seconds * sample_rate), np.float32))
     if canvas.chance(0.08) and cast != "belugas":
         canvas.cutoff_hz = canvas.between(0.35, 0.9) * sample_rate / 2
+    if canvas.chance(0.5):
+        canvas.folding = canvas.between(0.5, 0.58)
     lay_background(canvas, materials.backgrounds)
     for confuser, chance in _CONFUSERS.items():
         if canvas.chance(chance):

@@ -24,7 +24,7 @@ def tone(canvas: Canvas, freq_hz: np.ndarray, level_db: np.ndarray, overtones_db
     unit = np.sqrt(6 / (FRAME_S * canvas.sample_rate))  # the amplitude whose bin holds as much as the noise
     sound = np.zeros(len(phase), np.float32)
     for number, relative_db in enumerate([0, *(overtones_db or [])], 1):
-        audible = number * freq_hz < 0.49 * canvas.sample_rate
+        audible = np.clip((canvas.folding - number * freq_hz / canvas.sample_rate) / 0.01, 0, 1)
         if not audible.any():
             break
         envelope = unit * amplitude(level_db + relative_db) * audible

@@ -46,7 +46,7 @@ def pings(canvas: Canvas) -> None:
 
 def sonar(canvas: Canvas) -> None:
     """Slow, ruler-straight sweeps and steps, arriving by many paths."""
-    base_hz, level_db = canvas.log_between(1_200, 7_500), canvas.between(8, 45)
+    base_hz, level_db = canvas.log_between(1_200, 7_500), canvas.log_between(5, 45)
     segments = []
     for _ in range(canvas.rng.integers(1, 4)):
         times = control_times(canvas.log_between(0.3, 2.5))
@@ -74,6 +74,31 @@ def song(canvas: Canvas) -> None:
         level_db = canvas.between(10, 38) + swell_db(canvas, times, (0.02, 0.3), 3)
         sound = canvas.filtered(tone(canvas, freq_hz, level_db, list(overtones)), response=response)
         canvas.add(sound, canvas.start_for(times[-1]))
+
+
+def boing(canvas: Canvas) -> None:
+    """A minke whale's: a brief upsweep, then seconds of one pitch that flutters."""
+    times = control_times(canvas.between(0.8, 3.5))
+    freq_hz = canvas.between(1_200, 1_600) * (1 - canvas.between(0, 0.4) * np.exp(-times / canvas.between(0.01, 0.05)))
+    level_db = (
+        canvas.between(8, 35) - canvas.between(3, 12) * times - 25 * (np.abs(times - 0.14) < canvas.between(0, 0.06))
+    )
+    sound = tone(canvas, freq_hz + 30 * canvas.wander(times, 0.3), level_db, list(canvas.rng.uniform(-30, -12, 4)))
+    sound *= 1 + np.sin(
+        2 * np.pi * canvas.between(90, 140) / canvas.sample_rate * np.arange(len(sound), dtype=np.float32)
+    )
+    canvas.add(
+        canvas.filtered(sound, response=echoes(canvas, canvas.between(-10, 5), 0.1)), canvas.start_for(times[-1])
+    )
+
+
+def resonances(canvas: Canvas) -> None:
+    """A hull or a hydrophone's housing that rings faintly in a few narrow bands whenever the noise swells."""
+    times = control_times(canvas.seconds)
+    for _ in range(canvas.rng.integers(2, 8)):
+        freq_hz = canvas.log_between(1_000, canvas.top_hz) + canvas.log_between(20, 150) * canvas.wander(times, 0.004)
+        level_db = canvas.between(-3, 6) + canvas.between(2, 5) * canvas.wander(times, canvas.log_between(0.05, 0.6))
+        canvas.add(tone(canvas, freq_hz, level_db), 0)
 
 
 def squeaks(canvas: Canvas) -> None:

@@ -90,7 +90,7 @@ def add_scorers(recipe: dict[str, Any], materials: Materials, network: Path, out
     model = Model(described(network.read_bytes(), description), str(network))
     scenes = scenes_of(plan, materials, VALIDATION, plan["count"])
     if description["task"] == "tracer":
-        scorers = fit_tracer_scorers([trace(model, scene) for scene in scenes], description["thresholds"]["join"])
+        scorers = fit_tracer_scorers([trace(model, scene) for scene in scenes], description["thresholds"])
     else:
         scorers = fit_call_scorers(model, scenes)
     output.write_bytes(described(network.read_bytes(), description | {"scorers": scorers}))

@@ -8,12 +8,13 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
+from fastpam.detection import tracking
 from fastpam.detection.backlog import END, START, Groups
 from fastpam.detection.calls import heard_moments, link_moments
 from fastpam.detection.front_ends import front_end_for
 from fastpam.detection.model import Model
 from fastpam.detection.scorer import Scorer
-from fastpam.detection.whistles import link_points, ridge_points
+from fastpam.detection.whistles import ridge_points
 from fastpam.detections import Detections
 from fastpam.training.tiles import tiles_of
 from fastpam_kernels import fragments, moments, ridges, tracks
@@ -39,8 +40,9 @@ class Traced(NamedTuple):
     whistles: Detections
 
 
-def fit_scorer(features: list[np.ndarray], right: list[np.ndarray], units: int, penalty: float) -> dict[str, list]:
-    table, answers = np.concatenate(features), np.concatenate(right)
+def fit_scorer(judged: list[tuple[np.ndarray, np.ndarray]], units: int, penalty: float) -> dict[str, list]:
+    """``judged`` holds tables of features, each with which of its rows are right."""
+    table, answers = (np.concatenate(part) for part in zip(*judged, strict=True))
     centre, spread = table.mean(0), table.std(0) + 1e-6
     network = MLPClassifier((units,), solver="lbfgs", alpha=penalty, max_iter=300, random_state=0)
     with warnings.catch_warnings():
@@ -66,10 +68,15 @@ def trace(model: Model, scene: Labelled) -> Traced:
     return Traced(np.column_stack([points, owners]), bin_hz, whistles)
 
 
-def fit_tracer_scorers(traced: list[Traced], threshold: float) -> dict[str, dict]:
-    join = fit_scorer(*zip(*map(_joins, traced), strict=True), units=24, penalty=3)  # type: ignore[misc]
-    linked = [_tracks(link_points(scene.points, Scorer(join), threshold), scene) for scene in traced]
-    return {"join": join, "track": fit_scorer(*zip(*linked, strict=True), units=16, penalty=6)}  # type: ignore[misc]
+def fit_tracer_scorers(traced: list[Traced], thresholds: dict[str, float]) -> dict[str, dict]:
+    """Each pass of joins is fitted to what the one before it leaves."""
+    scorers, pieces = {}, [fragments.link_fragments(scene.points) for scene in traced]
+    for name in tracking.PASSES:
+        scorers[name] = fit_scorer([_joins(*pair, name) for pair in zip(traced, pieces, strict=True)], 24, penalty=3)
+        joining = name, Scorer(scorers[name]), thresholds
+        pieces = [tracking.join(scene.points, own, *joining) for scene, own in zip(traced, pieces, strict=True)]
+    judged = [_tracks(Groups(scene.points[own[0]], own[1]), scene) for scene, own in zip(traced, pieces, strict=True)]
+    return scorers | {"track": fit_scorer(judged, 16, penalty=6)}
 
 
 def _majority(owners: np.ndarray) -> int:
@@ -77,10 +84,12 @@ def _majority(owners: np.ndarray) -> int:
     return int(counts.argmax()) - 1
 
 
-def _joins(scene: Traced) -> tuple[np.ndarray, np.ndarray]:
+def _joins(scene: Traced, linked: tracking.Pieces, name: str) -> tuple[np.ndarray, np.ndarray]:
     """A join is right if it stays on one whistle, and skips no long piece of it."""
-    order, offsets = fragments.link_fragments(scene.points)
-    pairs, features = fragments.candidate_joins(scene.points, order, offsets)
+    (order, offsets), limits = linked, tracking.PASSES[name]
+    pairs, features = fragments.candidate_joins(
+        scene.points, order, offsets, limits.longest_gap, limits.longest_overlap
+    )
     pieces = np.split(scene.points[order, -1], offsets[1:-1])[: len(offsets) - 1]
     heads, tails = (np.array([_majority(piece[end]) for piece in pieces], int) for end in (np.s_[:15], np.s_[-15:]))
     first, last = scene.points[order[offsets[:-1]], ridges.FRAME], scene.points[order[offsets[1:] - 1], ridges.FRAME]
@@ -102,14 +111,12 @@ def _tracks(found: Groups, scene: Traced) -> tuple[np.ndarray, np.ndarray]:
         if len(fresh) >= 0.6 * len(track):
             crumb_s = min(_CRUMB_S, 0.25 * lengths_s[_majority(track[track[:, -1] >= 0, -1])])
             right[index] = np.ptp(track[:, START]) >= crumb_s
-    judged = found.sizes >= 6
-    return tracks.describe_tracks(*found, scene.bin_hz)[judged], right[judged]
+    return tracks.describe_tracks(*found, scene.bin_hz), right
 
 
 def fit_call_scorers(model: Model, scenes: Iterable[Labelled]) -> dict[str, dict]:
     """A call is right if half of it lies in calls of its kind."""
-    features: dict[str, list] = {label: [] for label in model.labels}
-    right: dict[str, list] = {label: [] for label in model.labels}
+    judged: dict[str, list] = {label: [] for label in model.labels}
     for scene in scenes:
         front_end: Any = front_end_for(model.metadata["front_end"], scene.sample_rate)
         heard = zip(
@@ -118,6 +125,6 @@ def fit_call_scorers(model: Model, scenes: Iterable[Labelled]) -> dict[str, dict
         for label, rows in zip(model.labels, heard, strict=True):
             found, true = link_moments(label, np.concatenate(rows)), scene.labels[scene.labels.label == label]
             inside = (found.rows[:, END, None] > true.start_s) & (found.rows[:, START, None] < true.end_s)
-            features[label].append(moments.describe_calls(*found)[0])
-            right[label].append(2 * np.add.reduceat(inside.any(1), found.offsets[:-1], dtype=int) >= found.sizes)
-    return {label: fit_scorer(features[label], right[label], units=4, penalty=3) for label in model.labels}
+            right = 2 * np.add.reduceat(inside.any(1), found.offsets[:-1], dtype=int) >= found.sizes
+            judged[label].append((moments.describe_calls(*found)[0], right))
+    return {label: fit_scorer(judged[label], 4, penalty=3) for label in model.labels}

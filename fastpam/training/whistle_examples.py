@@ -13,7 +13,7 @@ from fastpam.detection.front_ends import STRIDE, BinLevels
 from fastpam.detections import Detections
 from fastpam.training.tiles import tiles_of
 from fastpam_kernels.excess import DB_PER_UNIT
-from fastpam_kernels.ridges import CELL
+from fastpam_kernels.ridges import CELL, FOLDS_FROM
 
 _IMAGE_OFFSET, _IMAGE_SCALE = 0.8, 45.0  # images are kept as bytes
 _FULL, _IGNORED = 250, 255
@@ -44,7 +44,7 @@ def whistle_examples(samples: np.ndarray, labels: Detections, front_end: BinLeve
             frames = frames - (tile.start - front_end.margin)
             rows = np.arange(max(0, np.ceil(frames[0])), min(len(image), frames[-1])).astype(int)
             if len(rows) > 1:
-                _draw(image, rows, np.interp(rows, frames, bins), front_end.bins.start, ridges, ignored, slopes)
+                _draw(image, rows, np.interp(rows, frames, bins), front_end, ridges, ignored, slopes)
         busy = np.argwhere(ridges[::CELL] > 0.5) * (CELL, 1)
         ridges = np.where(ignored & (ridges < 0.05), _IGNORED, np.round(ridges * _FULL))
         image = np.clip(np.round((image + _IMAGE_OFFSET) * _IMAGE_SCALE), 0, 255)
@@ -55,16 +55,18 @@ def _draw(
     image: np.ndarray,
     rows: np.ndarray,
     bins: np.ndarray,
-    first_bin: int,
+    front_end: BinLevels,
     ridges: np.ndarray,
     ignored: np.ndarray,
     slopes: np.ndarray,
 ) -> None:
     """A ridge about a bin wide that fades with the whistle. Its harmonics count neither way."""
+    first_bin, n_fft = front_end.bins.start, front_end.grid.n_fft
     sweep, columns = np.gradient(bins), np.arange(image.shape[1]) + first_bin
     pitch = bins[:, None]
-    number = np.round(columns / pitch)
-    ignored[rows] |= (number > 1) & (np.abs(columns - number * pitch) < 2.5 + 0.7 * number * np.abs(sweep)[:, None])
+    for heard in (columns, np.where(columns > FOLDS_FROM * n_fft, n_fft - columns, 0)):  # as sounded, and folded back
+        number = np.round(heard / pitch)
+        ignored[rows] |= (number > 1) & (np.abs(heard - number * pitch) < 2.5 + 0.7 * number * np.abs(sweep)[:, None])
     nearest = np.round(bins).astype(int) - first_bin
     inside = (nearest >= 0) & (nearest < image.shape[1])
     power = 10 ** (np.minimum(image[rows, np.where(inside, nearest, 0)] * DB_PER_UNIT, 14) / 10)

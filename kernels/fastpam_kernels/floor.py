@@ -33,16 +33,22 @@ def lower_quartile(cells: np.ndarray) -> np.ndarray:
     heard = 0
     for cell in range(len(cells)):
         heard += cells[cell, 0] < np.inf
-    # Insertion into a short sorted list, for all columns at once, has no branches and so vectorises.
-    lowest = np.full((heard // 4 + 1, cells.shape[1]), np.inf, np.float32)
-    carried = np.empty(cells.shape[1], np.float32)
+    # Insertion into a short sorted list, for all columns at once. On integers it vectorises without masked stores.
+    words, carried = cells.view(np.int32), np.empty(cells.shape[1], np.int32)
+    lowest = np.full((heard // 4 + 1, cells.shape[1]), 0x7F800000, np.int32)
     for cell in range(len(cells)):
         for column in range(len(carried)):
-            carried[column] = cells[cell, column]
+            carried[column] = _ordered(words[cell, column])
         for rank in range(len(lowest)):
             kept = lowest[rank]
             for column in range(len(carried)):
-                a, b = kept[column], carried[column]
-                kept[column] = a if a < b else b
-                carried[column] = b if a < b else a
-    return lowest[-1]
+                kept[column], carried[column] = min(kept[column], carried[column]), max(kept[column], carried[column])
+    for column in range(len(carried)):
+        carried[column] = _ordered(lowest[-1, column])
+    return carried.view(np.float32)
+
+
+@kernel
+def _ordered(word: int) -> int:
+    """Between a float's bits and an integer that sorts as the float does, in either direction."""
+    return word ^ (word >> 31 & 0x7FFFFFFF)

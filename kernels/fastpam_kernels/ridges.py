@@ -8,12 +8,13 @@ BLOCK = 8  # the network gives a logit for each pixel of blocks this wide
 CELL = 4  # and a slope for each cell of a block
 
 # Points are rows of float64. The first two columns, for their start and end in seconds, are the caller's to fill.
-FRAME, BIN, CHANCE, SLOPE, SNR, RIVALLED, MULTIPLE_OF, OVER_HALF, OVER_THIRD, CONTRAST = range(2, 12)
+FRAME, BIN, CHANCE, SLOPE, SNR, RIVALLED, MULTIPLE_OF, OVER_HALF, OVER_THIRD, FOLDED, CONTRAST = range(2, 13)
 # From CONTRAST on: how far the spectrogram peaks at these multiples of the point's frequency. A harmonic has its
 # neighbours in the series at the fractions.
 PROBES = (1.0, 1 / 2, 1 / 3, 2 / 3, 3 / 4, 3 / 2, 2.0)
 FIELDS = CONTRAST + len(PROBES)
 HIGHEST_MULTIPLE = 20
+FOLDS_FROM = 0.42  # of the sample rate
 _RIVAL_BINS = 8
 
 
@@ -57,7 +58,9 @@ def _vertex(below: float, peak: float, above: float) -> float:
 
 
 @kernel
-def measure_points(points: np.ndarray, levels: np.ndarray, floor: np.ndarray, first_frame: int, first_bin: int) -> None:
+def measure_points(
+    points: np.ndarray, levels: np.ndarray, floor: np.ndarray, first_frame: int, first_bin: int, n_fft: int
+) -> None:
     """Fill in what the spectrogram shows at each point. ``levels[0, 0]`` is at that frame and bin."""
     start = 0
     for index in range(len(points)):
@@ -75,6 +78,8 @@ def measure_points(points: np.ndarray, levels: np.ndarray, floor: np.ndarray, fi
         for field, share in ((OVER_HALF, 1 / 2), (OVER_THIRD, 1 / 3)):
             under = min(max(round(point[BIN] * share) - first_bin, 0), len(row) - 1)
             point[field] = point[SNR] - min(max(row[under] - floor[under], -3), 100)
+        if point[BIN] > FOLDS_FROM * n_fft:  # a second harmonic that the recorder's filter let through folds back here
+            point[FOLDED] = _contrast(row, floor, (n_fft - point[BIN]) / 2 - first_bin)
         for probe in range(len(PROBES)):
             point[CONTRAST + probe] = _contrast(row, floor, point[BIN] * PROBES[probe] - first_bin)
     for index in range(len(points)):

@@ -7,6 +7,7 @@ from fastpam_kernels.ridges import (
     BIN,
     CHANCE,
     CONTRAST,
+    FOLDED,
     FRAME,
     HIGHEST_MULTIPLE,
     MULTIPLE_OF,
@@ -20,12 +21,18 @@ from fastpam_kernels.ridges import (
 
 ROUNDS = 2  # of matching; each lets a choice depend on fragments one gap further away
 _PARTS = 3
-TRACK_FEATURES = 17 + len(PROBES)
+TRACK_FEATURES = 21 + len(PROBES)
 
 
 @kernel
 def join_fragments(
-    points: np.ndarray, order: np.ndarray, offsets: np.ndarray, pairs: np.ndarray, chances: np.ndarray, threshold: float
+    points: np.ndarray,
+    order: np.ndarray,
+    offsets: np.ndarray,
+    pairs: np.ndarray,
+    chances: np.ndarray,
+    threshold: float,
+    fewest_points: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Make the joins in which each fragment is the other's likeliest partner. Returns a new order and offsets."""
     count = len(offsets) - 1
@@ -50,8 +57,10 @@ def join_fragments(
                         joined[filled] = point
                         filled, frame = filled + 1, points[point, FRAME]
                 fragment = after[fragment]
-            tracks += 1
-            new_offsets[tracks] = filled
+            if filled - new_offsets[tracks] >= fewest_points:
+                tracks += 1
+                new_offsets[tracks] = filled
+            filled = new_offsets[tracks]
     return joined[:filled], new_offsets[: tracks + 1]
 
 
@@ -64,16 +73,19 @@ def describe_tracks(points: np.ndarray, offsets: np.ndarray, bin_hz: float) -> n
         count, frames = len(track), track[-1, FRAME] - track[0, FRAME] + 1
         means, multiples = track.sum(axis=0) / count, np.zeros((_PARTS, HIGHEST_MULTIPLE + 1))
         series = np.zeros((_PARTS, 2))  # a harmonic is one all along, unlike a whistle that crosses one
-        tt = tf = ff = sure = sweep = jitter = 0.0
+        tt = tf = ff = sure = sweep = jitter = leaps = turns = gaps = 0.0
         for at in range(count):
             point = track[at]
             t, f = point[FRAME] - means[FRAME], point[BIN] - means[BIN]
             tt, tf, ff = tt + t * t, tf + t * f, ff + f * f
             sure, sweep = sure + (point[CHANCE] > 0.7), sweep + abs(point[SLOPE])
+            turns += (point[SLOPE] - means[SLOPE]) ** 2
+            if at and point[FRAME] > track[at - 1, FRAME] + 1:
+                gaps, leaps = gaps + 1, leaps + min(abs(point[BIN] - track[at - 1, BIN]), 20)
             if 0 < at < count - 1:
                 jitter += min(abs(track[at - 1, BIN] - 2 * point[BIN] + track[at + 1, BIN]), 2)
             part, bits, number = at * _PARTS // count, int(point[MULTIPLE_OF]), 0
-            series[part, 0] += point[CONTRAST + 1]
+            series[part, 0] += point[CONTRAST + 1] + point[FOLDED]
             series[part, 1] += (point[CONTRAST + 2] + point[CONTRAST + 3]) / 2
             while bits:
                 multiples[part, number] += bits & 1
@@ -89,8 +101,10 @@ def describe_tracks(points: np.ndarray, offsets: np.ndarray, bin_hz: float) -> n
         out[14] = min(means[OVER_THIRD], 40) / 10
         for kind in range(2):
             out[15 + kind] = np.arcsinh(series[:, kind].min() * _PARTS / count / 2)
+        out[17], out[18], out[19] = np.arcsinh(means[FOLDED] / 2), leaps / count, np.log(np.sqrt(turns / count) + 0.02)
+        out[20] = np.log(1 + gaps)
         for probe in range(len(PROBES)):
-            out[17 + probe] = np.arcsinh(means[CONTRAST + probe] / 2)
+            out[21 + probe] = np.arcsinh(means[CONTRAST + probe] / 2)
     return features
 
 
