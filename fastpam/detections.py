@@ -171,6 +171,33 @@ class Detections:
         table["start_utc"] = table["start_utc"].dt.tz_localize("UTC")
         return table
 
+    def plot(
+        self,
+        audio: Any = None,
+        *,
+        ax: Any = None,
+        sample_rate: float | None = None,
+        file: str | None = None,
+        channel: int | None = None,
+        start_s: float | None = None,
+        end_s: float | None = None,
+        high_hz: float | None = None,
+    ) -> Any:
+        """Draw one file's calls over its spectrogram, on ``ax`` or a new Matplotlib axis, and return the axis.
+
+        ``audio`` is needed where the rows' ``file`` is not a path: give the recording, its folder, the survey, or
+        samples with their ``sample_rate``. ``file`` chooses among several. A long file is cut to its calls.
+        """
+        from fastpam.plotting import plot
+
+        span = {"start_s": start_s, "end_s": end_s, "high_hz": high_hz}
+        return plot(self, audio, ax=ax, sample_rate=sample_rate, file=file, channel=channel, **span)
+
+    def _repr_html_(self) -> str:
+        from fastpam.plotting import notebook_table
+
+        return notebook_table(self)
+
     def _arrays(self) -> dict[str, np.ndarray]:
         contours = ("contour_offsets", "contour_time_s", "contour_freq_hz")
         return self.columns() | {name: getattr(self, name) for name in contours}

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from fastpam.labels import LabelledRecording, load_data, required
 from fastpam.labels.data import Completeness
 from fastpam.labels.index import by_file
 from fastpam.labels.labelled import NOWHERE
+from fastpam.survey import Survey, is_survey
 
 _MOST_NOISE_DB, _SHORTEST_WINDOW_S = 80, 0.1
 _AGAINST_NOISE = ("precision", "recall", "f1", "balanced_accuracy", "map50", "map50_95", "contour_rmse_hz")
@@ -59,6 +61,9 @@ def evaluate(
         given = [subject] if pipeline is None and not isinstance(subject, Detections) else []
         options: dict[str, Any] = {"complete": complete, "label_column": label_column, "class_pattern": class_pattern}
         recordings = load_data(data, need_audio=pipeline is not None, leave_out=given, **options)
+        if given and is_survey(data) and is_survey(subject) and Path(data).samefile(subject):
+            with Survey(data) as survey:  # against its own review, its corrected rows would all be right
+                subject = survey.detections(files=[recording.file for recording in recordings], predicted=True)
     else:
         recordings = _without_audio(data, complete) if isinstance(data, Detections) else list(data)
     if not recordings:

@@ -23,7 +23,7 @@ def write(chunks: Iterable[Detections], stream: TextIO) -> None:
             for name, values in chunk.columns().items()
             if values.dtype.kind != "M" or name in widths or not np.isnat(values).all()
         }
-        cells = {name: _cells(values, name) for name, values in columns.items()}
+        cells = {name: column_texts(values, name) for name, values in columns.items()}
         numeric = [values.dtype.kind in "fiu" for values in columns.values()]
         needed = {
             name: max(widths.get(name, _least_width(name)), len(shown(name)), *map(len, cells[name])) for name in cells
@@ -39,7 +39,7 @@ def _least_width(name: str) -> int:
     return _NUMBERS[name][1] if name in _NUMBERS else _LABEL_WIDTH * (name == "label")
 
 
-def _cells(values: np.ndarray, name: str) -> list[str]:
+def column_texts(values: np.ndarray, name: str) -> list[str]:
     if name in _NUMBERS:
         return ["-" if value is None else f"{value:.{_NUMBERS[name][0]}f}" for value in plain_column(values, name)]
     return [shown(value) for value in plain_column(values, name)]

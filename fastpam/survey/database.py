@@ -46,7 +46,7 @@ def create(path: Path, settings: dict[str, Any]) -> None:
     It keeps SQLite's rollback journal: a write-ahead log would rule out network drives and read-only media.
     """
     about = {"settings": settings, "created": datetime.now(UTC).isoformat(), "fastpam": fastpam.__version__}
-    schema = Path(__file__).with_name("schema.sql").read_text()
+    schema = "".join(Path(__file__).with_name(name).read_text() for name in ("schema.sql", "review.sql"))
     marks = f"PRAGMA application_id = {int.from_bytes(_APPLICATION_ID)}; PRAGMA user_version = {FORMAT_VERSION};"
     with explained(path), closing(_connection(path, "rwc")) as connection:
         connection.executescript(f"BEGIN IMMEDIATE; {marks} {schema}")

@@ -100,12 +100,15 @@ class Survey:
         since: Any = None,
         until: Any = None,
         ids: bool = False,
+        predicted: bool = False,
         size: int = _CHUNK_ROWS,
     ) -> Iterator[Detections]:
         """Rows in order of file and time, about ``size`` at once. ``ids`` adds the column ``id``.
 
         ``since`` and ``until`` (not included) are compared with ``start_utc``, or else with ``start_clock``.
-        Rows without a score pass ``min_score``.
+        Rows without a score pass ``min_score``. The rows are as review has left them, and once anything is decided
+        they have the columns ``review``, ``reviewer``, ``reviewed_utc`` and ``note``; ``predicted`` gives them as they
+        were before.
         """
         tests = {
             "label IN (SELECT value FROM json_each(?))": None if labels is None else json.dumps(_names(labels)),
@@ -115,13 +118,15 @@ class Survey:
         }
         tests = {test: value for test, value in tests.items() if value is not None}
         condition, parameters = " AND ".join(tests) or "1", list(tests.values())
-        extra = ["level_db"] * (self.settings.get("calibration_db") is not None) + ["id"] * ids
+        review = rows.REVIEW if not predicted and self.query("SELECT 1 FROM decided LIMIT 1") else ()
+        view, fields = "predicted" if predicted else "calls", (*rows.FIELDS, *review)
+        extra = [*["level_db"] * (self.settings.get("calibration_db") is not None), *["id"] * ids, *review]
         wanted = None if files is None else set(_names(files))
         names = {file_id: name for file_id, name in self._names().items() if wanted is None or name in wanted}
         gathered: list[Any] = []
         with database.explained(self.path):
             for file_id in names:
-                for page in rows.pages(self.connection, file_id, condition, parameters, size):
+                for page in rows.pages(self.connection, view, fields, file_id, condition, parameters, size):
                     gathered += page
                     if len(gathered) >= size:
                         yield rows.to_detections(gathered, names, extra)

@@ -9,17 +9,24 @@ import numpy as np
 from fastpam.detections import COLUMNS, Detections
 
 VALUES = (*(name for name in COLUMNS if name != "file"), "level_db")
-# What `to_detections` takes: the columns of the view `calls`.
+REVIEW = ("review", "reviewer", "reviewed_utc", "note")
+# What `to_detections` takes: columns of the view `calls`, and after them perhaps those of REVIEW.
 FIELDS = ("id", "file_id", *VALUES, "contour")
 _ORDER = "start_s, channel, end_s, low_hz, high_hz, label, id"
 _NOT_A_TIME = np.iinfo(np.int64).min
 
 
 def pages(
-    connection: sqlite3.Connection, file_id: int, condition: str, parameters: Sequence[Any], size: int
+    connection: sqlite3.Connection,
+    view: str,
+    fields: Sequence[str],
+    file_id: int,
+    condition: str,
+    parameters: Sequence[Any],
+    size: int,
 ) -> Iterator[list[Any]]:
     """One file's rows in order. No statement stays open between pages, so a slow reader holds up no writer."""
-    select = f"SELECT {', '.join(FIELDS)} FROM calls WHERE file_id = ? AND ({condition}) AND start_s"
+    select = f"SELECT {', '.join(fields)} FROM {view} WHERE file_id = ? AND ({condition}) AND start_s"
     after = -np.inf
     while True:
         query = f"{select} > ? ORDER BY {_ORDER} LIMIT ?"
@@ -33,13 +40,16 @@ def pages(
 
 
 def to_detections(rows: Sequence[Any], names: Mapping[int, str], extra: Sequence[str] = ()) -> Detections:
-    """From tuples of ``FIELDS``. ``extra`` names those to keep beyond the usual columns: ``id``, ``level_db``."""
-    cells = dict(zip(FIELDS, zip(*rows, strict=True) if rows else [()] * len(FIELDS), strict=True))
+    """``extra`` names the fields to keep beyond the usual columns: ``id``, ``level_db`` and those of ``REVIEW``."""
+    fields = (*FIELDS, *REVIEW)
+    cells = dict(zip(fields, zip(*rows, strict=True) if rows else [()] * len(fields), strict=False))
     contours = [blob or b"" for blob in cells["contour"]]
     points = np.frombuffer(b"".join(contours), "<f8").reshape(-1, 2)
     columns: dict[str, Any] = {name: cells[name] for name in COLUMNS if name != "file"}
     columns |= {name: to_times(cells[name]) for name in ("start_utc", "start_clock")}
-    columns |= {name: np.array(cells[name], np.int64 if name == "id" else np.float64) for name in extra}
+    for name in extra:
+        dtype = {"id": np.int64, "level_db": np.float64}.get(name, object)
+        columns[name] = to_times(cells[name]) if name == "reviewed_utc" else np.array(cells[name], dtype)
     return Detections.build(
         file=[names[file_id] for file_id in cells["file_id"]],
         contour_offsets=np.cumsum([0, *map(len, contours)]) // 16,

@@ -79,9 +79,3 @@ CREATE TABLE contours (
     id INTEGER PRIMARY KEY REFERENCES detections,
     contour BLOB NOT NULL       -- little-endian float64 pairs of seconds and Hz
 );
-
--- Every reader takes its rows from this view.
-CREATE VIEW calls AS
-SELECT id, file_id, channel, start_s, end_s, low_hz, high_hz, label, score, snr_db, start_utc, start_clock, level_db, contour
-FROM detections LEFT JOIN contours USING (id)
-WHERE NOT superseded;

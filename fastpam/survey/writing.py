@@ -30,6 +30,8 @@ def writable(path: str | os.PathLike[str], settings: dict[str, Any], overwrite: 
         # Asking first lets SQLite undo whatever a killed writer left half done.
         known = database.is_survey(path)
         if overwrite:
+            if known:
+                _refuse_reviewed(path)
             path.unlink(missing_ok=True)
         if not path.exists() or path.stat().st_size == 0:
             database.create(path, settings)
@@ -39,6 +41,13 @@ def writable(path: str | os.PathLike[str], settings: dict[str, Any], overwrite: 
             if difference := next(_differences(survey.settings, settings), None):
                 raise FormatError(f"{path}: was made with other settings ({difference}); choose another survey")
             yield survey
+
+
+def _refuse_reviewed(path: Path) -> None:
+    """Detection can be run again, and a person's work cannot."""
+    with Survey(path) as survey:
+        if survey.query("SELECT 1 FROM actions WHERE undone_by IS NULL LIMIT 1"):
+            raise FormatError(f"{path}: holds decisions made in review; choose another name, or delete it yourself")
 
 
 def add_span(connection: sqlite3.Connection, run: str | None, span: tuple[Any, Any], digest: str | None) -> int:

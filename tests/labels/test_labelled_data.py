@@ -4,7 +4,6 @@ import soundfile
 
 from fastpam import Detections, formats, labels
 from fastpam.errors import FormatError
-from fastpam.labels.reviewed import decided
 
 CALL = Detections.build([0.5], end_s=1.0, label="whistle")
 
@@ -94,9 +93,3 @@ def test_labels_without_audio(make):
 def test_faults_are_named(make, names, rows, cause):
     with pytest.raises(FormatError, match=cause):
         labels.load_data(make(*names, rows=rows))
-
-
-def test_a_rejected_call_is_a_negative_only_where_it_is_alone():
-    review = ["accepted", "rejected", "rejected", None, "rejected"]
-    accepted, negatives = decided(Detections.build([0, 0.5, 2, 4, 4.5], end_s=[1, 1.5, 3, 5, 6], review=review))
-    assert (accepted.start_s.tolist(), negatives.tolist()) == ([0], [[2, 3]])

@@ -1,0 +1,1 @@
+"""Checking and correcting a survey in the browser."""
