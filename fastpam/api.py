@@ -12,6 +12,7 @@ from fastpam.archive.workers import Threads
 from fastpam.audio import Clock, Recording, Segment, find_recordings
 from fastpam.audio.opening import MOST_CHANNELS
 from fastpam.audio.runs import Run
+from fastpam.detection.devices import device_of, is_on_card
 from fastpam.detection.pipeline import Pipeline
 from fastpam.detection.samples import as_samples
 from fastpam.detections import Detections
@@ -44,7 +45,8 @@ def detect(
     a ready ``Pipeline``; ``settings`` overrides it, as in ``{"section.key": value}``. ``threads`` defaults to the
     usable cores and never changes the rows. ``channel`` counts from 1. ``start_s`` and ``end_s`` choose an excerpt;
     times still count from the start of the file. ``timezone`` and ``name_pattern`` are those of ``audio.Clock``.
-    ``calibration_db``, the level of full scale in dB re 1 uPa, adds the column ``level_db``.
+    ``calibration_db``, the level of full scale in dB re 1 uPa, adds the column ``level_db``. ``device`` is ``cpu``,
+    ``cuda`` or ``cuda:N``; samples that lie on a GPU are analysed on that one.
 
     A bad file raises ``AudioError``, unless ``on_error`` is given: that gets the message, and the work goes on.
     """
@@ -56,6 +58,8 @@ def detect(
         raise SettingsError("a Pipeline has its own settings, models and device: give them when you make it")
     else:
         pipeline = preset
+    if is_on_card(audio):
+        pipeline = pipeline.on(device_of(audio))
     job = Job(pipeline, Clock(timezone, name_pattern), channel_numbers(channel), start_s, end_s, calibration_db)
     workers, observer = Threads(threads), _Tolerant(on_error) if on_error else Observer()
     if not _is_paths(audio := _listed(audio)):

@@ -1,10 +1,15 @@
-"""Spectrograms, and the steps of the two papers on them. Images are ``(frames, bins)`` and come back as float32."""
+"""Spectrograms, and the steps of the two papers on them. Images are ``(frames, bins)`` and come back as float32.
+
+An array on a GPU is worked on there, and gives a CuPy array.
+"""
 
 from numbers import Integral
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
+from fastpam.detection.devices import as_cupy, device_of, import_cupy, is_on_card
 from fastpam.detection.samples import as_samples, working_type
 from fastpam.errors import SettingsError
 from fastpam_kernels import blur as blurring
@@ -33,9 +38,16 @@ def spectrogram(
     if not (isinstance(bins, range) and bins.step == 1 and 0 <= bins.start < bins.stop <= n_fft // 2 + 1):
         raise SettingsError(f"bins must be a part of range({n_fft // 2 + 1}), not {bins}")
     shape = (*samples.shape[:-1], frame_count(samples.shape[-1], n_fft, hop), len(bins))
-    out = np.empty(shape, np.float32) if out is None else out
-    if not (out.shape == shape and out.dtype == np.float32 and out.flags.c_contiguous and out.flags.writeable):
+    card = _card(samples)
+    if out is None:
+        out = card.empty(samples, shape) if card else np.empty(shape, np.float32)
+    if device_of(out) != device_of(samples):
+        raise SettingsError(f"out is on the device {device_of(out)}, and the samples on {device_of(samples)}")
+    fits = out.shape == shape and out.dtype == np.float32 and out.flags.c_contiguous
+    if not (fits and (card or out.flags.writeable)):
         raise SettingsError(f"out must be a writable C-ordered float32 array of shape {shape}")
+    if card:
+        return card.spectrogram(samples, n_fft, hop, bins, out)
     stft, dtype, frames = Stft(n_fft, hop, bins), working_type(samples.dtype), max(1, _BLOCK_SAMPLES // hop)
     frames = -(-frames // stft.batch) * stft.batch
     for index in np.ndindex(shape[:-2]):
@@ -48,23 +60,31 @@ def spectrogram(
 def decibels(power: Any, *, floor_db: float = levels.SILENT_DB) -> np.ndarray:
     """10 log10 of power, within 0.001 dB. What is under the floor, NaN or infinite becomes the floor."""
     power = _image(power)
+    if card := _card(power):
+        return card.decibels(power, float(floor_db))
     return levels.decibels(power, 0, float(floor_db), np.empty_like(power))
 
 
 def amplify(image: Any, *, gain: float) -> np.ndarray:
     """log(1 + gain x)."""
     image = _image(image)
+    if card := _card(image):
+        return card.amplify(image, float(gain))
     return levels.amplify(image, float(gain), np.empty_like(image))
 
 
 def gamma(image: Any, *, exponent: float = 0.5) -> np.ndarray:
     image = _image(image)
+    if card := _card(image):
+        return card.gamma(image, float(exponent))
     return levels.gamma(image, float(exponent), np.empty_like(image))
 
 
 def min_max(image: Any) -> np.ndarray:
     """Scale to 0..1. NaN, infinity and all of a constant image become 0."""
     image = _image(image)
+    if card := _card(image):
+        return card.min_max(image)
     return levels.min_max(image, np.empty_like(image))
 
 
@@ -73,6 +93,8 @@ def resize(image: Any, *, shape: tuple[int, int]) -> np.ndarray:
     image = _image(image)
     if not (image.size and min(shape) > 0):
         raise SettingsError(f"an image of shape {image.shape} cannot be resized to {shape}")
+    if card := _card(image):
+        return card.resize(image, shape)
     return resizing.resize(image, np.empty(shape, np.float32))
 
 
@@ -81,6 +103,8 @@ def noise_floor(levels_db: Any, *, cell_frames: int = 32) -> np.ndarray:
     image = _image(levels_db)
     if not (image.size and cell_frames > 0):
         raise SettingsError(f"an image of shape {image.shape} has no cell of {cell_frames} frames")
+    if card := _card(image):
+        return card.noise_floor(image, min(cell_frames, len(image)))
     cells = np.empty((-(-len(image) // cell_frames), image.shape[1]), np.float32)
     return floor.lower_quartile(floor.cell_levels(image, min(cell_frames, len(image)), cells))
 
@@ -90,6 +114,8 @@ def blur(image: Any, *, sigma: float = blurring.SIGMA) -> np.ndarray:
     image = _image(image)
     if not sigma > 0:
         raise SettingsError(f"sigma must be over 0, not {sigma}")
+    if card := _card(image):
+        return card.blur(image, blurring.gaussian_taps(sigma))
     no_floor, out = np.zeros(image.shape[1], np.float32), np.empty_like(image)
     return blurring.blur(image, no_floor, blurring.gaussian_taps(sigma), 0, out) if image.size else out
 
@@ -98,13 +124,25 @@ def grow_regions(image: Any, *, seed: float, grow: float, min_area: int = 1) -> 
     """Regions of touching pixels over ``grow`` that hold one over ``seed``.
 
     Each row is a region's first frame, the frame after its last, the same two for bins, its area and its peak.
+    They are a NumPy array, wherever the image is.
     """
     image = _image(image)
-    return regions.RegionGrower(seed, min_area).push(regions.find_runs(image, float(grow), 0), len(image) + 1)
+    runs = card.find_runs(image, float(grow)) if (card := _card(image)) else regions.find_runs(image, float(grow), 0)
+    return regions.RegionGrower(seed, min_area).push(runs, len(image) + 1)
+
+
+def _card(array: Any) -> ModuleType | None:
+    """The twins of these functions, if the array is on a GPU."""
+    if not is_on_card(array):
+        return None
+    import_cupy()
+    from fastpam.detection.cuda import arrays
+
+    return arrays
 
 
 def _image(image: Any) -> np.ndarray:
-    image = np.ascontiguousarray(image, np.float32)
+    image = card.as_image(as_cupy(image)) if (card := _card(image)) else np.ascontiguousarray(image, np.float32)
     if image.ndim != 2:
         raise SettingsError(f"an image must have the shape (frames, bins), not {image.shape}")
     return image

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fastpam.detection.devices import CPU, checked_device, device_of, on_host
 from fastpam.errors import SettingsError, unknown
 from fastpam.threads import in_threads
 from fastpam_kernels.dtw import LANES, dtw_cross
@@ -28,6 +29,7 @@ def dtw_matrix(
     per_point: bool = False,
     dtype: Any = np.float64,
     threads: int | None = None,
+    device: str = "cpu",
 ) -> np.ndarray:
     """The symmetric ``(n, n)`` matrix of DTW distances between 1-D arrays of any lengths.
 
@@ -41,12 +43,15 @@ def dtw_matrix(
         per_point: divide the sum by the pair's mean length, so that long contours are not far from everything.
         dtype: float32 halves the time and the memory, and keeps about five digits.
         threads: by default one a core. The result does not depend on it.
+        device: ``cuda`` for a GPU. Contours that lie on one are warped there. The matrix is always a NumPy array.
     """
     if window is not None and (window < 1 or window != int(window)):
         raise SettingsError(f"window must be a whole number of points, 1 or more, not {window}")
     if np.dtype(dtype) not in (np.float32, np.float64):
         raise SettingsError(f"dtype must be float32 or float64, not {np.dtype(dtype)}")
-    series = [_normalised(_checked(contour, number), normalise) for number, contour in enumerate(contours)]
+    contours = list(contours)
+    device = checked_device(next((place for place in map(device_of, contours) if place != CPU), device))
+    series = [_normalised(_checked(on_host(contour), number), normalise) for number, contour in enumerate(contours)]
     count = len(series)
     if (size := count**2 * np.dtype(dtype).itemsize) > MAX_MATRIX_BYTES:
         raise SettingsError(
@@ -58,8 +63,14 @@ def dtw_matrix(
         return matrix
     lengths = np.array([len(values) for values in series])
     values, offsets = np.concatenate(series, dtype=dtype), np.concatenate([[0], np.cumsum(lengths)])
-    by_length = np.argsort(lengths, kind="stable")
     band = int(window) if window and window < lengths.max() else 0
+    if device != CPU:
+        from fastpam.detection.cuda.card import using
+        from fastpam_kernels.cuda.dtw import all_pairs
+
+        with using(device):
+            return all_pairs(values, offsets, band, per_point).get(out=matrix)
+    by_length = np.argsort(lengths, kind="stable")
 
     def fill(first: int) -> None:
         # The shorter of each pair goes in the lanes, which keeps the table's rows in cache.

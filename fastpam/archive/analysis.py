@@ -11,6 +11,7 @@ from fastpam.archive.tasks import Result, Stretch, Task
 from fastpam.audio.recording import unusable
 from fastpam.audio.runs import Piece, Run
 from fastpam.audio.spectra import SpectralSampler, cells
+from fastpam.detection.devices import DeviceError
 from fastpam.detection.spans import detect_span
 from fastpam.detections import EMPTY, Detections
 from fastpam.errors import AudioError
@@ -22,6 +23,7 @@ def analyse(job: Job, task: Task, for_survey: bool = False, advance: Advance | N
     """Audio that cannot be read costs only itself, and is named in the result's effort.
 
     A survey gets spectra too, and outlives any failure: it would otherwise stop at the same place on every resume.
+    A GPU's failure is no fault of the audio, so it stops the work.
     """
     try:
         source = _SampledRun(job, task) if for_survey else task.run
@@ -29,7 +31,7 @@ def analyse(job: Job, task: Task, for_survey: bool = False, advance: Advance | N
     except AudioError as error:
         return _salvaged(job, task, for_survey, error)
     except Exception as error:
-        if not for_survey:
+        if not for_survey or isinstance(error, DeviceError):
             raise
         return failed(task, f"could not be analysed ({error!r})")
     spectra = source.spectra if isinstance(source, _SampledRun) else []

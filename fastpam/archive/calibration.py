@@ -5,6 +5,7 @@ import numpy as np
 from fastpam.audio.runs import Run
 from fastpam.audio.soundtrap import is_soundtrap
 from fastpam.audio.spectra import full_scale
+from fastpam.detection.devices import on_host
 from fastpam.detections import Detections
 from fastpam.source import Source
 
@@ -52,6 +53,6 @@ def _mean_square(source: Source, channel: int, start_s: float, end_s: float, low
     band = slice(max(int(low_hz * n_fft / rate), 1), int(np.ceil(high_hz * n_fft / rate)) + 1)
     energy = 0.0
     for first in range(start, start + count * length, length):
-        samples = full_scale(source.read(first, first + length)[:, channel - 1])
+        samples = full_scale(on_host(source.read(first, first + length)[:, channel - 1]))
         energy += np.square(np.abs(np.fft.rfft((samples - samples.mean()) * window, n_fft)[band])).sum(dtype=float)
     return 2 * energy / (n_fft * count * np.square(window).sum(dtype=float))

@@ -1,15 +1,15 @@
 """What a measurement was made on."""
 
+import importlib
 import platform
 import re
-from importlib.metadata import version
 from pathlib import Path
 
 import fastpam
 from fastpam.threads import usable_cores
 
 
-def describe_machine() -> dict[str, str | int]:
+def describe_machine() -> dict[str, object]:
     import llvmlite.binding
 
     listing = Path("/proc/cpuinfo")
@@ -19,4 +19,4 @@ def describe_machine() -> dict[str, str | int]:
         "cores": usable_cores(),
         "python": platform.python_version(),
         "fastpam": fastpam.__version__,
-    } | {library: version(library) for library in ("numpy", "numba", "onnxruntime")}
+    } | {library: importlib.import_module(library).__version__ for library in ("numpy", "numba", "onnxruntime")}

@@ -17,7 +17,7 @@ Models = Annotated[
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="SECTION.KEY=VALUE", help="Override the preset; repeatable.")
 ]
-Device = Annotated[str, typer.Option(help="cpu or cuda.")]
+Device = Annotated[str, typer.Option(help="cpu, cuda, or cuda:N for one of several GPUs.")]
 Channels = Annotated[list[int] | None, typer.Option("--channel", help="Only this channel, from 1; repeatable.")]
 Band = Annotated[tuple[float, float] | None, typer.Option(metavar="LOW HIGH", help="Only this band, in Hz.")]
 MinScore = Annotated[float | None, typer.Option(help="Only calls that score this much, from 0 to 1.")]

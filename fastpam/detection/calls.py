@@ -88,7 +88,7 @@ class Classifier:
 class CallFinder(TiledFinder):
     def __init__(self, classifier: Classifier, front_end: BandLevels, first_sample: int) -> None:
         super().__init__(front_end, first_sample)
-        self._classifier, self._front_end = classifier, front_end
+        self._classifier, self.model, self.front_end = classifier, classifier.model, front_end
         reach_s = merging.REACH_S + 2 * _DIP_S
         self._backlogs = {
             label: Backlog(functools.partial(link_moments, label), reach_s) for label in classifier.labels
@@ -98,8 +98,10 @@ class CallFinder(TiledFinder):
     def pending_from_s(self) -> float:
         return min(backlog.pending_from_s for backlog in self._backlogs.values())
 
-    def _examine(self, tile: Tile) -> None:
-        heard = heard_moments(self._classifier.model, self._front_end, tile)
+    def _evidence(self, tile: Tile) -> list[np.ndarray]:
+        return heard_moments(self.model, self.front_end, tile)
+
+    def _add(self, heard: list[np.ndarray], start: int, stop: int) -> None:
         for backlog, rows in zip(self._backlogs.values(), heard, strict=True):
             backlog.add(rows)
 
@@ -107,5 +109,5 @@ class CallFinder(TiledFinder):
         now_s, calls = self._now_s(last), []
         for label, backlog in self._backlogs.items():
             if found := backlog.finished(now_s):
-                calls += self._classifier.calls(label, found, self._front_end.edges_hz)
+                calls += self._classifier.calls(label, found, self.front_end.edges_hz)
         return calls

@@ -1,11 +1,12 @@
 """What a stream asks of the stages that it feeds."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from fastpam.detection.frames import FrameFeed
 from fastpam.detection.grid import FrameGrid
+from fastpam.detection.tiled import TiledFinder
 from fastpam.detections import Detections
 
 
@@ -46,7 +47,21 @@ class Finder(Protocol):
         """Take frames whose column ``column`` is its first bin. Says whether there may be events to collect."""
         ...
 
+    def take(self, evidence: Any, stop: int) -> None:
+        """In place of the frames up to ``stop``, take the evidence that a GPU has found in them."""
+        ...
+
     def collect(self, last: bool) -> list[Detections]: ...
+
+
+def sharing(finders: list[Finder]) -> list[list[Finder]]:
+    """The groups that can share a transform."""
+    groups: dict[tuple, list[Finder]] = {}
+    for finder in finders:
+        groups.setdefault((finder.grid, finder.step, finder.first_frame, isinstance(finder, TiledFinder)), []).append(
+            finder
+        )
+    return list(groups.values())
 
 
 class SpectralStage:
@@ -57,13 +72,6 @@ class SpectralStage:
         bins = range(min(finder.bins.start for finder in finders), max(finder.bins.stop for finder in finders))
         self._feed = FrameFeed(lead.grid, bins, lead.step, lead.first_frame * lead.grid.hop - first_sample)
         self._finders = [(finder, finder.bins.start - bins.start) for finder in finders]
-
-    @classmethod
-    def sharing(cls, finders: list[Finder], first_sample: int) -> list[Stage]:
-        groups: dict[tuple, list[Finder]] = {}
-        for finder in finders:
-            groups.setdefault((finder.grid, finder.step, finder.first_frame), []).append(finder)
-        return [cls(group, first_sample) for group in groups.values()]
 
     @property
     def pending_from_s(self) -> float:

@@ -12,12 +12,12 @@ from fastpam_kernels.levels import SILENT_DB, decibels
 from fastpam_kernels.ridges import BLOCK
 
 STRIDE = BLOCK  # the step of both networks' outputs, in frames
-_LEVELLING = 0.85
+LEVELLING = 0.85
 
 
-def _excess(tile: Tile, margin: int, cell: int, width: int, levelling: float = 0.0) -> np.ndarray:
+def _excess(tile: Tile, margin: int, frames: int, width: int, levelling: float = 0.0) -> np.ndarray:
     """The tile between two full margins, with zeros where the recording has not begun or has ended."""
-    image, missing = np.empty((TILE_CELLS * cell + 2 * margin, width), np.float32), margin - (tile.start - tile.first)
+    image, missing = np.empty((frames, width), np.float32), margin - (tile.start - tile.first)
     image[:missing] = 0
     scaled_excess(tile.levels, tile.floor, levelling, image[missing:])
     return image
@@ -27,8 +27,10 @@ class BinLevels:
     """The level of each bin of a band, in dB."""
 
     def __init__(self, grid: FrameGrid, bins: range, margin: int, first_frame: int = 0) -> None:
-        self.grid, self.bins, self.margin, self._cell = grid, bins, margin, cell_frames(grid)
-        self._tiler = Tiler(self._cell, len(bins), margin, first_frame, noise_bias_db(self._cell))
+        self.grid, self.bins, self.margin, self.cell = grid, bins, margin, cell_frames(grid)
+        self.shape = (1, TILE_CELLS * self.cell + 2 * margin, -(-len(bins) // STRIDE) * STRIDE)  # of an image
+        self.bias_db = noise_bias_db(self.cell)
+        self._tiler = Tiler(self.cell, len(bins), margin, first_frame, self.bias_db)
 
     def push(self, power: np.ndarray, column: int, last: bool) -> Iterator[Tile]:
         """``column`` is where this band starts in ``power``."""
@@ -37,38 +39,38 @@ class BinLevels:
 
     def image(self, tile: Tile) -> np.ndarray:
         """``(1, frames, bins)``."""
-        return _excess(tile, self.margin, self._cell, -(-len(self.bins) // STRIDE) * STRIDE, _LEVELLING)[None]
+        return _excess(tile, self.margin, self.shape[1], self.shape[2], LEVELLING)[None]
 
 
 class BandLevels:
     """Level and texture in a few bands, in dB. Bands that the recording lacks are left at zero."""
 
     def __init__(self, grid: FrameGrid, edges_hz: list[float], margin: int, first_frame: int = 0) -> None:
-        self.grid, self.margin, self._cell, self._all_bands = grid, margin, cell_frames(grid), len(edges_hz) - 1
+        self.grid, self.margin, self.cell, self.bias_db = grid, margin, cell_frames(grid), 0.0
+        self.shape = (bands.MEASURES, TILE_CELLS * self.cell + 2 * margin, len(edges_hz) - 1)  # of an image
         edges = np.clip(np.round(np.array(edges_hz) / grid.bin_hz), 0, grid.n_fft // 2 - 2).astype(np.int64)
         present = np.flatnonzero(np.diff(edges) >= 4)
         self.present = slice(int(present[0]), int(present[-1]) + 1) if len(present) else slice(0, 0)
         edges = edges[self.present.start : self.present.stop + 1]
         self.edges_hz = edges * grid.bin_hz
         self.bins = range(edges[0], edges[-1] + 2)
-        self._edges = edges - edges[0]
+        self.edges = edges - edges[0]
         self.scatter_db = (6.05 / np.sqrt(np.diff(edges))).astype(np.float32)  # of Gaussian noise under a Hann window
         self._earlier = np.zeros((bands.HISTORY, len(self.bins)), np.float32)
         columns = bands.MEASURES * len(present)
-        self._ratios = np.empty((STEP_CELLS * self._cell, columns), np.float32)
-        self._tiler = Tiler(self._cell, columns, margin, first_frame)
+        self._ratios = np.empty((STEP_CELLS * self.cell, columns), np.float32)
+        self._tiler = Tiler(self.cell, columns, margin, first_frame)
 
     def push(self, power: np.ndarray, column: int, last: bool) -> Iterator[Tile]:
-        ratios = bands.measure_bands(power, column, self._earlier, self._edges, self._ratios[: len(power)])
+        ratios = bands.measure_bands(power, column, self._earlier, self.edges, self._ratios[: len(power)])
         decibels(ratios, 0, SILENT_DB, self._tiler.space(len(power)))
         return self._tiler.advance(len(power), last)
 
     def image(self, tile: Tile) -> np.ndarray:
         """``(measures, frames, bands)``."""
-        excess = _excess(tile, self.margin, self._cell, len(tile.floor))
-        frames = len(excess)
-        image = np.zeros((bands.MEASURES, frames, self._all_bands), np.float32)
-        image[:, :, self.present] = excess.reshape(frames, bands.MEASURES, -1).swapaxes(0, 1)
+        excess = _excess(tile, self.margin, self.shape[1], len(tile.floor))
+        image = np.zeros(self.shape, np.float32)
+        image[:, :, self.present] = excess.reshape(len(excess), bands.MEASURES, -1).swapaxes(0, 1)
         return image
 
 

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import json
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -25,11 +26,8 @@ class Model:
 
         self.name, self._content = name, content
         self.sha256 = hashlib.sha256(content).hexdigest()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 4
         try:
-            self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+            self._session = self._opened(onnxruntime, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise ModelError(f"{name}: is not an ONNX model, or is damaged") from error
         self._input = self._session.get_inputs()[0].name
@@ -38,6 +36,12 @@ class Model:
         self.task: str = self.metadata["task"]
         self.labels: list[str] = self.metadata["labels"]
 
+    def _opened(self, onnxruntime: ModuleType, providers: list) -> Any:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4
+        return onnxruntime.InferenceSession(self._content, options, providers=providers, enable_fallback=False)
+
     def __reduce__(self) -> tuple:
         return _from_content, (self._content, self.name)
 
@@ -45,7 +49,9 @@ class Model:
         return self._session.run(self._output, {self._input: batch})[0]
 
 
-_from_content = functools.lru_cache(maxsize=8)(Model)
+@functools.lru_cache(maxsize=8)
+def _from_content(content: bytes, name: str) -> Model:
+    return Model(content, name)
 
 
 def load_model(name: str | Path) -> Model:

@@ -20,7 +20,7 @@ def paper_image(power: np.ndarray, range_db: float, amplification: float) -> np.
 
 class PaperRegionFinder:
     def __init__(self, settings: PaperRegionSettings, grid: FrameGrid, first_sample: int) -> None:
-        self.grid, self.bins, self._settings = grid, grid.bins(*settings.band_hz), settings
+        self.grid, self.bins, self.settings = grid, grid.bins(*settings.band_hz), settings
         self.step = max(1, round(settings.window_s / 2 / grid.step_s))
         self.first_frame = self._start = -(-first_sample // (self.step * grid.hop)) * self.step
         self._half: np.ndarray | None = None
@@ -39,14 +39,19 @@ class PaperRegionFinder:
         self._half = half
         return True
 
+    def take(self, evidence: list[np.ndarray], stop: int) -> None:
+        for runs in evidence:
+            self._add_window(runs)
+
     def _examine(self, window: np.ndarray) -> None:
+        settings, start, no_floor = self.settings, self._start, np.zeros(len(self.bins), np.float32)
+        image, grow = paper_image(window, settings.range_db, settings.amplification), settings.thresholds()[1]
+        self._add_window(regions.blurred_runs(image, no_floor, gaussian_taps(), grow, start, start, start + len(image)))
+
+    def _add_window(self, runs: np.ndarray) -> None:
         """Keep what starts in the first half; the next window sees the rest whole."""
-        settings = self._settings
-        seed, grow, area_hz_s = settings.thresholds()
-        image, stop = paper_image(window, settings.range_db, settings.amplification), self._start + len(window)
-        no_floor = np.zeros(len(self.bins), np.float32)
-        runs = regions.blurred_runs(image, no_floor, gaussian_taps(), grow, self._start, self._start, stop)
-        found = regions.RegionGrower(seed, area_hz_s / (self.grid.bin_hz * self.grid.step_s)).push(runs, stop + 1)
+        (seed, _, area_hz_s), beyond = self.settings.thresholds(), self._start + 2 * self.step + 1
+        found = regions.RegionGrower(seed, area_hz_s / (self.grid.bin_hz * self.grid.step_s)).push(runs, beyond)
         # What is under way at the window's first frame started in the window before, which reported it.
         starts = found[:, regions.FIRST_ROW]
         found = found[((starts > self._start) | (starts == 0)) & (starts <= self._start + self.step)]

@@ -1,6 +1,8 @@
 """A preset made ready to run."""
 
+import copy
 import dataclasses
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,24 +13,29 @@ from fastpam.detection.boxes.network import ClipClassifier
 from fastpam.detection.boxes.placing import load_for, place
 from fastpam.detection.boxes.stages import BoxStages
 from fastpam.detection.calls import Classifier
-from fastpam.detection.finder import Finder, SpectralStage, Stage
+from fastpam.detection.devices import CPU, checked_device
+from fastpam.detection.finder import Finder, SpectralStage, Stage, sharing
 from fastpam.detection.grid import FrameGrid
+from fastpam.detection.model import Model
 from fastpam.detection.paper_regions import PaperRegionFinder
 from fastpam.detection.presets import override, read_preset, settings_from
-from fastpam.detection.settings import Band
-from fastpam.detection.stream import Stream
+from fastpam.detection.settings import Band, Settings
+from fastpam.detection.stream import Channels, Stream
 from fastpam.detection.whistles import Tracer
-from fastpam.errors import AudioError, SettingsError, unknown
+from fastpam.errors import AudioError, SettingsError
 from fastpam_kernels.blur import RADIUS
 
 HIGHEST_RATE_HZ = 4_000_000
+# The most seconds, and samples of all channels, to take at a time. A card needs many tiles to a launch.
+CPU_BLOCK, CARD_BLOCK = (16, 1 << 21), (240, 1 << 25)
 
 
 class Pipeline:
     """Settings and models, loaded once. Any number of threads may open streams on one pipeline.
 
     ``preset`` is a shipped preset's name or a TOML file. Each of ``models`` replaces the preset's model for the same
-    task. ``settings`` overrides single values, as in ``{"regions.sensitivity": "high"}``.
+    task. ``settings`` overrides single values, as in ``{"regions.sensitivity": "high"}``. ``device`` is ``cpu``,
+    ``cuda`` or ``cuda:N``.
     """
 
     def __init__(
@@ -41,8 +48,7 @@ class Pipeline:
         settings: Mapping[str, Any] | None = None,
         device: str = "cpu",
     ) -> None:
-        if device != "cpu":
-            raise unknown("device", device, ["cpu"])
+        self.device = checked_device(device)
         tables, self.name = read_preset(preset), str(preset)
         changes = {name: value for model in models for name, value in place(tables, model).items()}
         changes |= ({} if min_score is None else {"min_score": min_score}) | dict(settings or {})
@@ -52,20 +58,50 @@ class Pipeline:
             if band_hz is not None:
                 for stage in settings_from(tables).stages():
                     override(tables, f"{stage}.band_hz", band_hz)
-            self._settings = chosen = settings_from(tables)
+            chosen = settings_from(tables)
         except SettingsError as error:
             raise SettingsError(f"preset {preset}: {error}") from None
         self.min_score = chosen.min_score
         named = {stage: own.model for stage, own in chosen.stages().items() if hasattr(own, "model")}
-        self.models = models_of = {stage: load_for(stage, name) for stage, name in named.items()}
-        self._networks: list[Tracer | Classifier] = [
-            kind(models_of[stage], getattr(chosen, stage), chosen.min_score)
+        self._loaded = {stage: load_for(stage, name) for stage, name in named.items()}
+        self._assemble(chosen)
+
+    def _assemble(self, chosen: Settings) -> None:
+        self.models = models_of = {stage: self._placed(model) for stage, model in self._loaded.items()}
+        self.networks: dict[str, Tracer | Classifier] = {
+            stage: kind(models_of[stage], getattr(chosen, stage), chosen.min_score)
             for stage, kind in (("whistles", Tracer), ("calls", Classifier))
             if stage in models_of
-        ]
+        }
         self._boxes = BoxStages(chosen, models_of)
         self._settings = self._boxes.settings
         self.warm_up_s = self._boxes.warm_up_s  # what a span needs before it, beyond what the regions need
+
+    def _placed(self, model: Model) -> Model:
+        if self.device == CPU:
+            return model
+        from fastpam.detection.cuda.network import on_device
+
+        return on_device(model, self.device)
+
+    def on(self, device: str) -> "Pipeline":
+        """The same pipeline on another device."""
+        if device == self.device:
+            return self
+        moved = copy.copy(self)
+        moved.device = checked_device(device)
+        moved._assemble(self._settings)
+        return moved
+
+    def block_frames(self, sample_rate: float, channels: int = 1) -> int:
+        """How much audio a stream is best given at a time."""
+        seconds, samples = CARD_BLOCK if self._is_all_on_card else CPU_BLOCK
+        return min(int(seconds * sample_rate), samples // channels)
+
+    @property
+    def _is_all_on_card(self) -> bool:
+        """The stages that work on boxes and windows draw their pictures on the CPU."""
+        return self.device != CPU and len(self.networks) == len(self.models)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -79,7 +115,7 @@ class Pipeline:
 
     @property
     def labels(self) -> list[str]:
-        named = [label for network in self._networks for label in network.labels]
+        named = [label for network in self.networks.values() for label in network.labels]
         return list(dict.fromkeys(named + self._boxes.labels))
 
     @property
@@ -90,10 +126,11 @@ class Pipeline:
     def check_rate(self, sample_rate: float) -> None:
         if not 0 < sample_rate <= HIGHEST_RATE_HZ:
             raise AudioError(f"the sample rate must be over 0 and at most {HIGHEST_RATE_HZ:,} Hz, not {sample_rate}")
-        if sample_rate < (lowest := self._lowest_rate_hz()):
+        if sample_rate < (lowest := self.lowest_rate_hz):
             raise AudioError(f"{sample_rate:g} Hz is too low a rate for the preset {self.name}: it needs {lowest:g} Hz")
 
-    def _lowest_rate_hz(self) -> float:
+    @property
+    def lowest_rate_hz(self) -> float:
         trained = [model.metadata.get("min_rate_hz", 0) for model in self.models.values()]
         needs = [8_000.0, *(trained if self._settings.min_rate_hz is None else [self._settings.min_rate_hz])]
         for own in self._settings.stages().values():  # some of each stage's band must be there
@@ -103,10 +140,20 @@ class Pipeline:
     def stream(self, sample_rate: float, channels: int = 1, *, first_sample: int = 0) -> Stream:
         """A new stream of blocks. Times count from sample 0, which is ``first_sample`` before the first one pushed."""
         self.check_rate(sample_rate)
-        return Stream([self._stages(sample_rate, first_sample) for _ in range(channels)], sample_rate, self.min_score)
+        opened = functools.partial(self._channels, sample_rate, channels, first_sample)
+        return Stream(opened, self.device, self.min_score)
+
+    def _channels(self, sample_rate: float, count: int, first_sample: int, device: str) -> Channels:
+        pipeline = self.on(device)
+        stages = [pipeline._stages(sample_rate, first_sample) for _ in range(count)]
+        return Channels(stages, pipeline.block_frames(sample_rate), pipeline._is_all_on_card)
 
     def _stages(self, sample_rate: float, first_sample: int) -> list[Stage]:
-        finders: list[Finder] = [network.finder(sample_rate, first_sample) for network in self._networks]
+        finders: list[Finder] = [network.finder(sample_rate, first_sample) for network in self.networks.values()]
+        detectors = self._spectral(self.region_finders(sample_rate, first_sample), first_sample)
+        return self._spectral(finders, first_sample) + self._boxes.stages(detectors, sample_rate, first_sample)
+
+    def region_finders(self, sample_rate: float, first_sample: int) -> list[Finder]:
         chosen, growing = self._settings, list[Finder]()
         for own, kind in ((chosen.regions, regions.RegionFinder), (chosen.paper_regions, PaperRegionFinder)):
             if own:
@@ -115,5 +162,11 @@ class Pipeline:
                 if not grid.bins(*own.band_hz):
                     raise SettingsError(f"the band holds no bin: at this rate they are {grid.bin_hz:.0f} Hz apart")
                 growing.append(kind(own, grid, first_sample))  # type: ignore[arg-type]
-        detectors = SpectralStage.sharing(growing, first_sample)
-        return SpectralStage.sharing(finders, first_sample) + self._boxes.stages(detectors, sample_rate, first_sample)
+        return growing
+
+    def _spectral(self, finders: list[Finder], first_sample: int) -> list[Stage]:
+        if self.device == CPU:
+            return [SpectralStage(group, first_sample) for group in sharing(finders)]
+        from fastpam.detection.cuda.stage import CardStage
+
+        return [CardStage(group, first_sample, self.device, self) for group in sharing(finders)]

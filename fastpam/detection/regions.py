@@ -75,9 +75,11 @@ class RegionFinder(TiledFinder):
 
     def __init__(self, settings: RegionSettings, grid: FrameGrid, first_sample: int) -> None:
         bins = grid.bins(*settings.band_hz)
-        super().__init__(BinLevels(grid, bins, RADIUS, first_tile_frame(grid, first_sample)), first_sample)
-        self._seed_db, self._grow_db, area_hz_s = settings.thresholds()
-        self._grower = regions.RegionGrower(self._seed_db, area_hz_s / (grid.bin_hz * grid.step_s))
+        self.front_end = BinLevels(grid, bins, RADIUS, first_tile_frame(grid, first_sample))
+        super().__init__(self.front_end, first_sample)
+        self.seed_db, self.grow_db, area_hz_s = settings.thresholds()
+        self.min_area = area_hz_s / (grid.bin_hz * grid.step_s)
+        self._grower = regions.RegionGrower(self.seed_db, self.min_area)
         self._boxes = Boxes(grid, bins, settings.merge)
         self._found: list[np.ndarray] = []
 
@@ -85,16 +87,18 @@ class RegionFinder(TiledFinder):
     def pending_from_s(self) -> float:
         return min(self._boxes.pending_from_s, float(self.grid.time_s(self._grower.oldest_row)))
 
-    def _examine(self, tile: Tile) -> None:
-        runs = regions.blurred_runs(tile.levels, tile.floor, _TAPS, self._grow_db, tile.first, tile.start, tile.stop)
-        mark_s = float(self.grid.time_s(tile.stop - 1)) // MARK_S * MARK_S
-        mark = math.ceil(self.grid.frames(mark_s - 5e-7))  # the first frame whose rounded time is not before it
-        if mark >= tile.start:
+    def _evidence(self, tile: Tile) -> np.ndarray:
+        return regions.blurred_runs(tile.levels, tile.floor, _TAPS, self.grow_db, tile.first, tile.start, tile.stop)
+
+    def _add(self, runs: np.ndarray, start: int, stop: int) -> None:
+        before, last = (self.grid.time_s(np.array([start - 1, stop - 1])) // MARK_S).tolist()
+        for mark_s in range(MARK_S * (int(before) + 1), MARK_S * int(last) + 1, MARK_S):
+            mark = math.ceil(self.grid.frames(mark_s - 5e-7))  # the first frame whose rounded time is not before it
             split = np.searchsorted(runs[:, regions.FIRST_ROW], mark)
             self._found.append(self._grower.push(runs[:split], mark))
             self._found.append(self._grower.close(float(self.grid.frames(mark_s - LONG_EVENT_S))))
             runs = runs[split:]
-        self._found.append(self._grower.push(runs, tile.stop))
+        self._found.append(self._grower.push(runs, stop))
 
     def collect(self, last: bool) -> list[Detections]:
         if last:
@@ -103,5 +107,5 @@ class RegionFinder(TiledFinder):
         if len(found):
             peak_db = found[:, regions.PEAK]
             # No chance is known for a bare region: its score is 0.5 at the seed threshold, and rises towards 1.
-            self._boxes.add(found, 1 - 0.5 * 10 ** ((self._seed_db - peak_db) / 20), peak_db)
+            self._boxes.add(found, 1 - 0.5 * 10 ** ((self.seed_db - peak_db) / 20), peak_db)
         return self._boxes.finished(self._now_s(last) - merging.SHORT_S - self.grid.step_s)

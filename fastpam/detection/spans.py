@@ -14,7 +14,7 @@ LONGEST_SPAN_S = 600
 
 # To know that an event is to be cut at the span's first mark takes its last 10 s, and the floor under those.
 _WARM_UP_S = LONG_EVENT_S + HISTORY_S + 2
-_BLOCK_S, _BLOCK_SAMPLES, _TAIL_BLOCK_S = 16, 1 << 21, 2
+_TAIL_BLOCK_S = 2
 
 
 def plan_spans(source: Source, threads: int) -> list[Span]:
@@ -38,7 +38,7 @@ def detect_span(
     position = max(0, int((start_s // MARK_S * MARK_S - _WARM_UP_S - pipeline.warm_up_s) * rate))
     numbers = range(1, source.channels + 1) if channels is None else channels
     streams = {number: pipeline.stream(rate, first_sample=position) for number in numbers}
-    block, end = min(int(_BLOCK_S * rate), _BLOCK_SAMPLES // source.channels), math.ceil(end_s * rate)
+    block, end = pipeline.block_frames(rate, source.channels), math.ceil(end_s * rate)
     parts: dict[int, list[Detections]] = {number: [] for number in numbers}
     while streams and position < source.frames:
         stop = min(position + block, max(end, position + int(_TAIL_BLOCK_S * rate)), source.frames)

@@ -1,24 +1,34 @@
 """Blocks of samples in, finished detections out."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastpam.detection.devices import device_of, on_host
 from fastpam.detection.finder import Stage
 from fastpam.detection.samples import as_samples, working_type
 from fastpam.detections import EMPTY, Detections
 from fastpam.errors import AudioError
 
-_SLICE_S = 16  # of a large block at a time, which bounds the evidence that waits to be linked
+
+class Channels(NamedTuple):
+    stages: list[list[Stage]]
+    slice_frames: int  # of a large block at a time, which bounds the evidence that waits to be linked
+    take_card_arrays: bool
 
 
 class Stream:
-    """One continuous recording. One thread at a time may use it; its channels are analysed apart."""
+    """One continuous recording. One thread at a time may use it; its channels are analysed apart.
 
-    def __init__(self, channels: list[list[Stage]], sample_rate: float, min_score: float) -> None:
-        if not channels:
+    If its first block lies on a GPU, it is analysed there.
+    """
+
+    def __init__(self, opened: Callable[[str], Channels], device: str, min_score: float) -> None:
+        self._opened, self._device, self._min_score = opened, device, min_score
+        self._channels, self._slice, self._take_card_arrays = opened(device)
+        if not self._channels:
             raise AudioError("a stream needs at least one channel")
-        self._channels, self._min_score, self._slice = channels, min_score, int(_SLICE_S * sample_rate)
         self._dtype: np.dtype | None = None
         self._ended = False
 
@@ -37,6 +47,8 @@ class Stream:
         for first in range(0, len(block), self._slice):
             for channel, stages in enumerate(self._channels):
                 samples = block[first : first + self._slice, channel]
+                if not (self._take_card_arrays or isinstance(samples, np.ndarray)):
+                    samples = on_host(samples)
                 for stage in stages:
                     if parts := stage.push(samples):
                         found.append((channel, parts))
@@ -57,11 +69,20 @@ class Stream:
             block = as_samples(block)
             if self._dtype is not None and working_type(block.dtype) != working_type(self._dtype):
                 raise AudioError(f"this stream began with {self._dtype} samples, and cannot go on with {block.dtype}")
+            if not isinstance(block, np.ndarray):
+                self._move_to(device_of(block))
             self._dtype = block.dtype
         shaped = block[:, None] if block.ndim == 1 else block
         if shaped.shape[1:] != (len(self._channels),):
             raise AudioError(f"a block must have the shape (frames, {len(self._channels)}), not {block.shape}")
         return shaped
+
+    def _move_to(self, device: str) -> None:
+        if device != self._device:
+            if self._dtype is not None:
+                raise AudioError(f"this stream began on the device {self._device}, and cannot go on with {device}")
+            self._channels, self._slice, self._take_card_arrays = self._opened(device)
+            self._device = device
 
     def _gathered(self, found: list[tuple[int, list[Detections]]]) -> Detections:
         parts = (part.assign(channel=channel + 1) if channel else part for channel, own in found for part in own)

@@ -1,6 +1,7 @@
 """What the finders that work tile by tile have in common."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 
@@ -18,12 +19,18 @@ class TiledFinder(ABC):
     def push(self, power: np.ndarray, column: int, last: bool) -> bool:
         before = self._done
         for tile in self._push(power, column, last):
-            self._examine(tile)
-            self._done = tile.stop
+            self.take(self._evidence(tile), tile.stop)
         return self._done > before
+
+    def take(self, evidence: Any, stop: int) -> None:
+        self._add(evidence, self._done, stop)
+        self._done = stop
 
     def _now_s(self, last: bool) -> float:
         return np.inf if last else float(self.grid.time_s(self._done))
 
     @abstractmethod
-    def _examine(self, tile: Tile) -> None: ...
+    def _evidence(self, tile: Tile) -> Any: ...
+
+    @abstractmethod
+    def _add(self, evidence: Any, start: int, stop: int) -> None: ...

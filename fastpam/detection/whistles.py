@@ -1,7 +1,10 @@
 """The whistle tracer: a network marks ridges, and a tracker links them into contours."""
 
+from typing import Any
+
 import numpy as np
 
+from fastpam.detection import tracking
 from fastpam.detection.backlog import END, START, Backlog, Groups
 from fastpam.detection.front_ends import STRIDE, BinLevels, front_end_for
 from fastpam.detection.grid import FrameGrid
@@ -15,35 +18,37 @@ from fastpam_kernels import fragments, ridges, tracks
 from fastpam_kernels.excess import DB_PER_UNIT
 from fastpam_kernels.gate import tonal_bins
 
-# Each round of joins looks one gap further ahead, and a fragment's end is described by the frames next to it.
-_REACH_FRAMES = tracks.ROUNDS * fragments.LONGEST_GAP + 48
 _SURROUND_BINS = 24
 _NO_POINTS = np.empty((0, ridges.FIELDS))
+
+
+def gate_levels(model: Model) -> tuple[float, float]:
+    thresholds = model.metadata["thresholds"]
+    return thresholds["toll_db"] / DB_PER_UNIT, thresholds["gathered_db"] / DB_PER_UNIT
+
+
+def surroundings(low: Any, high: Any) -> tuple[Any, Any]:
+    """The bins that the network is asked about, given those that hold something tonal. Numbers or arrays."""
+    low = (low - _SURROUND_BINS) * (low > _SURROUND_BINS)
+    return low // STRIDE * STRIDE, -(-(high + _SURROUND_BINS) // STRIDE) * STRIDE
 
 
 def ridge_points(model: Model, front_end: BinLevels, tile: Tile) -> np.ndarray:
     """The points that the network marks on a tile, as rows of ``fastpam_kernels.ridges``."""
     image, thresholds = front_end.image(tile), model.metadata["thresholds"]
-    low, high = tonal_bins(image[0], thresholds["toll_db"] / DB_PER_UNIT, thresholds["gathered_db"] / DB_PER_UNIT)
+    low, high = tonal_bins(image[0], *gate_levels(model))
     if not high:
         return _NO_POINTS
-    low, high = max(0, low - _SURROUND_BINS) // STRIDE * STRIDE, -(-(high + _SURROUND_BINS) // STRIDE) * STRIDE
+    low, high = surroundings(low, high)
     output = model.run(np.ascontiguousarray(image[None, :, :, low:high]))[0]
     margin, bins = front_end.margin, front_end.bins
     points = ridges.find_peaks(output, thresholds["ridge"], margin, margin + tile.stop - tile.start)
     if len(points):
         points[:, ridges.FRAME] += tile.start - margin
         points[:, ridges.BIN] += bins.start + low
-        ridges.measure_points(points, tile.levels, tile.floor, tile.first, bins.start)
+        ridges.measure_points(points, tile.levels, tile.floor, tile.first, bins.start, front_end.grid.n_fft)
         points[:, START] = points[:, END] = front_end.grid.time_s(points[:, ridges.FRAME])
     return points
-
-
-def link_points(points: np.ndarray, join_scorer: Scorer, threshold: float) -> Groups:
-    order, offsets = fragments.link_fragments(points)
-    pairs, features = fragments.candidate_joins(points, order, offsets)
-    order, offsets = tracks.join_fragments(points, order, offsets, pairs, join_scorer(features), threshold)
-    return Groups(points[order], offsets)
 
 
 class Tracer:
@@ -51,7 +56,7 @@ class Tracer:
 
     def __init__(self, model: Model, settings: WhistleSettings, min_score: float) -> None:
         self.model, self.settings, self.labels, self._min_score = model, settings, model.labels, min_score
-        self._joins = Scorer.of(model, "join", fragments.JOIN_FEATURES)
+        self._joins = {name: Scorer.of(model, name, fragments.JOIN_FEATURES) for name in tracking.PASSES}
         self._tracks = Scorer.of(model, "track", tracks.TRACK_FEATURES)
 
     def finder(self, sample_rate: float, first_sample: int) -> "WhistleFinder":
@@ -60,7 +65,7 @@ class Tracer:
         return WhistleFinder(self, front_end, first_sample)
 
     def link(self, points: np.ndarray) -> Groups:
-        return link_points(points, self._joins, self.model.metadata["thresholds"]["join"])
+        return tracking.link_points(points, self._joins, self.model.metadata["thresholds"])
 
     def whistles(self, found: Groups, grid: FrameGrid) -> list[Detections]:
         scores = self._tracks(tracks.describe_tracks(*found, grid.bin_hz)).round(3)
@@ -89,15 +94,17 @@ class Tracer:
 class WhistleFinder(TiledFinder):
     def __init__(self, tracer: Tracer, front_end: BinLevels, first_sample: int) -> None:
         super().__init__(front_end, first_sample)
-        self._tracer, self._front_end = tracer, front_end
-        self._backlog = Backlog(tracer.link, _REACH_FRAMES * self.grid.step_s)
+        self._tracer, self.model, self.front_end = tracer, tracer.model, front_end
+        self._backlog = Backlog(tracer.link, tracking.REACH_FRAMES * self.grid.step_s)
 
     @property
     def pending_from_s(self) -> float:
         return self._backlog.pending_from_s
 
-    def _examine(self, tile: Tile) -> None:
-        points = ridge_points(self._tracer.model, self._front_end, tile)
+    def _evidence(self, tile: Tile) -> np.ndarray:
+        return ridge_points(self.model, self.front_end, tile)
+
+    def _add(self, points: np.ndarray, start: int, stop: int) -> None:
         low_hz, high_hz = self._tracer.settings.band_hz
         freq_hz = points[:, ridges.BIN] * self.grid.bin_hz
         self._backlog.add(points[(freq_hz >= low_hz) & (freq_hz <= min(high_hz, self.grid.sample_rate / 2))])
