@@ -46,8 +46,10 @@ def main(rate):
         path = Path(folder) / "busy.wav"
         soundfile.write(path, samples, rate)
         ours = {name: lambda name=name: fastpam.detect(path, preset=name, threads=1) for name in ("roi", "default")}
+        ours["roi, 20-90 kHz"] = lambda: fastpam.detect(path, preset="roi", band_hz=peers.BAND_HZ, threads=1)
         theirs = {"SciPy + OpenCV": lambda: peers.scipy_opencv_regions(path), "maad": lambda: peers.maad_regions(path)}
-        targets = [("roi", ["SciPy + OpenCV"], 10), ("roi", ["maad"], 50), ("default", ["SciPy + OpenCV"], 2.5)]
+        targets = [(name, ["SciPy + OpenCV"], 2.5 if name == "default" else 10) for name in ours]
+        targets.append(("roi", ["maad"], 50))
         compare(ours, theirs, targets)
 
 

@@ -1,18 +1,22 @@
 """The same work done with other libraries, each on one thread and as well as it allows."""
 
+import warnings
+
 import cv2
 import librosa
-import maad
+import maad.rois
+import maad.sound
 import numpy as np
 import scipy.signal
 import soundfile
 import torch
 
 N_FFT, HOP, BAND_HZ, WINDOW_S = 1024, 512, (20_000, 90_000), 3.0
-SEED, GROW, RANGE_DB, MIN_AREA = 0.75, 0.65, 60, 4_000
+SEED, GROW, RANGE_DB, MIN_AREA = 0.68, 0.57, 60, 4_000
 
 torch.set_num_threads(1)
 cv2.setNumThreads(1)
+warnings.filterwarnings("ignore", category=FutureWarning, module="maad")
 
 
 def scipy_spectrogram(samples):
@@ -39,10 +43,9 @@ def paper_windows(path):
 
 
 def scaled(power):
-    levels = 10 * np.log10(power + np.float32(1e-20))
-    levels = np.maximum(levels, levels.max() - RANGE_DB)
-    levels = np.log1p((levels - levels.min()) / np.ptp(levels))
-    return levels / levels.max()
+    """dB down to a floor, scaled to 0..1. The paper's amplification is left out, in the peers' favour."""
+    levels = np.log10(np.maximum(power, power.max() * np.float32(10 ** (-RANGE_DB / 10))))
+    return (levels - levels.min()) / np.ptp(levels)
 
 
 def scipy_opencv_regions(path):

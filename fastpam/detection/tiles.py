@@ -44,7 +44,9 @@ class Tiler:
     def __init__(self, cell: int, columns: int, margin: int, first_frame: int, bias_db: float = 0.0) -> None:
         self._cell, self._margin, self._bias_db = cell, margin, np.float32(bias_db)
         self._tile = TILE_CELLS * cell
-        self._levels = np.empty((margin + self._tile + AHEAD_CELLS * cell, columns), np.float32)
+        self._span = margin + self._tile + AHEAD_CELLS * cell
+        # With room to move along, what the next tile needs is seldom copied back.
+        self._levels = self._whole = np.empty((self._span + 3 * self._tile, columns), np.float32)
         self._cells = np.full((CONTEXT_CELLS, columns), np.inf, np.float32)
         self._first_frame = self._start = first_frame
         self._filled = margin
@@ -58,7 +60,7 @@ class Tiler:
         slot = (self._start + self._filled - self._margin) // self._cell % CONTEXT_CELLS
         cell_levels(self.space(frames), self._cell, self._cells[slot : slot + STEP_CELLS])
         self._filled += frames
-        while self._filled == len(self._levels) or (last and self._filled > self._margin):
+        while self._filled == self._span or (last and self._filled > self._margin):
             behind = min(self._margin, self._start - self._first_frame)
             length = min(self._tile, self._filled - self._margin)
             levels = self._levels[self._margin - behind : min(self._filled, 2 * self._margin + self._tile)]
@@ -66,4 +68,7 @@ class Tiler:
             yield Tile(levels, floor, self._start - behind, self._start, self._start + length)
             self._start += self._tile
             self._filled = max(0, self._filled - self._tile)
-            self._levels[: self._filled] = self._levels[self._tile : self._tile + self._filled]
+            self._levels = self._levels[self._tile :]
+            if len(self._levels) < self._span:
+                self._whole[: self._filled] = self._levels[: self._filled]
+                self._levels = self._whole

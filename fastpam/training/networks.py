@@ -66,7 +66,7 @@ class CallNet(nn.Module):
         state = (spectrum + self.rhythm(self._likeness(image[:, :1].permute(0, 3, 1, 2)))).relu()
         for layer in self.context:
             state = (state + layer(self.dropout(state))).relu()
-        return self.head(state).squeeze(2).transpose(1, 2).unflatten(2, self.outputs)
+        return self.head(state).squeeze(2).transpose(1, 2).reshape(-1, state.shape[3], *self.outputs)
 
     def _likeness(self, levels: Tensor) -> Tensor:
         """``(batch, lags, 1, steps)``: in each step, the mean product of a frame's embedding and an earlier one's."""
@@ -77,5 +77,5 @@ class CallNet(nn.Module):
         recent = torch.cat([padded[:, shift : shift + steps] for shift in range(self.LAGS // STRIDE + 1)], 2)
         products = (now @ recent.transpose(2, 3)).flatten(2)
         # Padding each row by one more makes the diagonals, which are the lags, into columns.
-        skewed = functional.pad(products, (0, STRIDE)).unflatten(2, (STRIDE, self.LAGS + STRIDE + 1))
+        skewed = functional.pad(products, (0, STRIDE)).reshape(-1, steps, STRIDE, self.LAGS + STRIDE + 1)
         return skewed[..., : self.LAGS].mean(2).transpose(1, 2).unsqueeze(2)

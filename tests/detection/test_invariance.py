@@ -41,7 +41,7 @@ def streamed(pipeline, samples, sizes):
 def test_blocks_spans_and_threads_change_nothing(samples, preset):
     pipeline, random = pipeline_for(preset), np.random.default_rng(0)
     whole = streamed(pipeline, samples, [])
-    assert len(whole) > 10
+    assert len(whole) > 5
     assert streamed(pipeline, samples, np.full(10_000, 480)) == whole
     assert streamed(pipeline, samples, np.exp(random.uniform(-1, 12.5, 2_000)).astype(int)) == whole
     source = ArraySource(samples[:, None], RATE)

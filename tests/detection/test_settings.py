@@ -15,7 +15,7 @@ from fastpam import FastpamError, Pipeline
         ({"settings": {"whistles.min_duration_s": "long"}}, "whistles.min_duration_s must be a number"),
         ({"settings": {"regions.sensitivity": "hihg"}}, "did you mean 'high'"),
         ({"settings": {"regions.grow_db": 30}}, "over the seed threshold"),
-        ({"settings": {"whistles.model": "calls"}}, "must be a tracer"),
+        ({"settings": {"whistles.model": "calls"}}, "is a classifier"),
         ({"band_hz": (9_000, 2_000)}, "from a lower to a higher"),
         ({"min_score": 80}, "from 0 to 1"),
         ({"min_score": float("nan")}, "min_score must be a number"),

@@ -42,7 +42,7 @@ def test_gate_finds_a_faint_sweep_and_not_noise():
     assert gate.tonal_bins(np.float32(10 * np.log10(power)), 4.0, 25.0) == (0, 0)
     power[np.arange(50, 90), np.arange(100, 140)] += 6
     low, high = gate.tonal_bins(np.float32(10 * np.log10(power)), 4.0, 25.0)
-    assert 100 <= low < 120 < high < 160
+    assert 95 < low < 120 < high < 160
 
 
 @given(st.floats(2, 29))

@@ -76,7 +76,7 @@ def skimage_regions(image, seed, grow, min_area):
     labels = skimage.measure.label(image > grow)
     return sorted(
         (found.bbox[0], found.bbox[2], found.bbox[1], found.bbox[3], found.area, found.intensity_max)
-        for found in skimage.measure.regionprops(labels, np.nan_to_num(image, posinf=np.inf))
+        for found in skimage.measure.regionprops(labels, np.nan_to_num(image, posinf=2.0**100))
         if found.intensity_max > seed and found.area >= min_area
     )
 
@@ -86,6 +86,7 @@ def test_regions_agree_with_skimage_whole_and_in_blocks(shape, grow, min_area, b
     image = noise(shape)
     image[noise(shape, 1) < 0.02], image[noise(shape, 2) < 0.01] = np.nan, np.inf
     expected = skimage_regions(image, 0.9, grow, min_area)
+    expected = [(*region[:5], np.inf if region[5] > 1 else region[5]) for region in expected]
     assert sorted(map(tuple, images.grow_regions(image, seed=0.9, grow=grow, min_area=min_area))) == expected
     grower, found = regions.RegionGrower(0.9, min_area), []
     for first in range(0, len(image), block):
@@ -95,9 +96,9 @@ def test_regions_agree_with_skimage_whole_and_in_blocks(shape, grow, min_area, b
 
 
 def test_regions_cover_what_maad_masks():
-    maad = pytest.importorskip("maad")
+    rois = pytest.importorskip("maad.rois")
     image = images.min_max(images.blur(noise((200, 131))))
-    mask = maad.rois.create_mask(image, "absolute", bin_h=0.8, bin_l=0.6)
+    mask = rois.create_mask(image, "absolute", bin_h=0.8, bin_l=0.6)
     assert images.grow_regions(image, seed=0.8, grow=0.6)[:, regions.AREA].sum() == mask.sum() > 0
 
 
