@@ -146,7 +146,10 @@ class Pipeline:
     def _channels(self, sample_rate: float, count: int, first_sample: int, device: str) -> Channels:
         pipeline = self.on(device)
         stages = [pipeline._stages(sample_rate, first_sample) for _ in range(count)]
-        return Channels(stages, pipeline.block_frames(sample_rate), pipeline._is_all_on_card)
+        on_card = pipeline._is_all_on_card
+        return Channels(
+            stages, pipeline.block_frames(sample_rate) if on_card else int(CPU_BLOCK[0] * sample_rate), on_card
+        )
 
     def _stages(self, sample_rate: float, first_sample: int) -> list[Stage]:
         finders: list[Finder] = [network.finder(sample_rate, first_sample) for network in self.networks.values()]
