@@ -16,11 +16,12 @@ from fastpam.evaluation.levels import with_noise
 from fastpam.labels import LabelledRecording, load
 from fastpam.labels.gathering import LabelFileRows, label_files_in, read_label_files, sorted_to_recordings
 from fastpam.labels.index import RecordingIndex, by_file
+from fastpam.threads import in_threads
 
 if TYPE_CHECKING:
     from fastpam.detection.pipeline import Pipeline
 
-_DEFAULT_STAGES = {"whistles": "tracer", "calls": "classifier"}
+_DEFAULT_STAGES = ("whistles", "calls")
 
 
 def as_pipeline(
@@ -33,6 +34,7 @@ def as_pipeline(
         if preset or models or settings:
             raise SettingsError("a preset, models and settings do not apply to detections or to a ready Pipeline")
         return None if name is not None or isinstance(subject, Detections) else subject
+    from fastpam.detection.boxes.placing import stages_of
     from fastpam.detection.model import load_model
     from fastpam.detection.pipeline import Pipeline
 
@@ -41,8 +43,8 @@ def as_pipeline(
             raise SettingsError(f"{name} is a preset itself: --preset is for scoring a model")
         return Pipeline(name, models=models, settings=settings, **options)
     models = [name, *models]
-    tasks = {load_model(model).task for model in models}
-    unused = {stage: None for stage, task in _DEFAULT_STAGES.items() if task not in tasks and not preset}
+    stages = {stage for model in models for stage in stages_of(load_model(model))}
+    unused = {stage: None for stage in _DEFAULT_STAGES if stage not in stages and not preset}
     return Pipeline(preset or "default", models=models, settings=unused | dict(settings), **options)
 
 
@@ -67,6 +69,9 @@ def detect_in(
     from fastpam.archive.scanning import scan
     from fastpam.archive.workers import Threads
 
+    if (classifier := pipeline.clip_classifier) and all(recording.is_clip for recording in data):
+        clips = (with_noise(one.audio, added_db) if added_db and one.audio else one.audio for one in data)
+        return in_threads(classifier.rows_of_clip, clips, threads)
     found: dict[str | None, Detections] = {}
     for channels in sorted({tuple(channels_of(recording)) for recording in data}):
         job, runs = Job(pipeline, channels=channels), []
