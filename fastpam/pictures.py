@@ -27,7 +27,7 @@ class Picture(NamedTuple):
     def shades_db(self) -> tuple[float, float]:
         """The levels to draw as white and as black, so that faint calls show and loud ones keep their detail."""
         peak_db = float(np.quantile(self.levels_db[::3, ::2], 0.998)) if self.levels_db.size else 0
-        return max(2, peak_db - 48), max(24, peak_db)
+        return max(3, peak_db - 48), max(27, peak_db)
 
     def times_s(self) -> np.ndarray:
         return _centres(self.start_s, self.end_s, self.levels_db.shape[0])

@@ -62,10 +62,8 @@ def _labelled(
     false_alarms = np.array(survey.query(_FALSE_ALARMS, (file.id,)), float).reshape(-1, 3)
     uncertain = np.r_[spans_of(calls[~accepted]), [[0, _overhang_s(survey, previous)]]]
     complete_s = np.array([[0, file.duration_s or np.finfo(np.float32).max]])
-    # The spans speak for the channels that hold labels or, with no labels, for all.
-    for channel in (
-        set(labels.channel.tolist()) or survey.settings.get("channels") or range(1, (file.channels or 1) + 1)
-    ):
+    # The spans speak for every channel that holds labels or, with no labels, for the first.
+    for channel in set(labels.channel.tolist()) or {1}:
         spans = false_alarms[false_alarms[:, 0] == channel, 1:]
         alone = spans[covered_s(spans, spans_of(calls[calls.channel == channel])) == 0]
         complete_s = without(complete_s, without(complete_s, np.r_[marked[channel], alone]))

@@ -9,9 +9,8 @@ from fastpam.intervals import lengths
 from fastpam.labels.reviewed import marked_spans
 from fastpam.survey import Survey
 
-# A piece that was joined to its neighbour was a true detection of its kind.
 _VERDICTS = """SELECT detections.label, CASE
-        WHEN review IN ('rejected', 'unsure') THEN review
+        WHEN review IN ('rejected', 'unsure', 'joined') THEN review
         WHEN decisions.label IS detections.label OR detections.label IS NULL THEN 'right'
         ELSE 'relabelled' END AS verdict, count(*)
     FROM decisions CROSS JOIN detections USING (id) WHERE current AND NOT superseded GROUP BY 1, 2"""
@@ -21,7 +20,7 @@ _ADDED = """SELECT decisions.label, count(*) FROM decisions CROSS JOIN detection
 
 @dataclass(frozen=True)
 class Checking:
-    """``tallies`` has, by predicted label: predicted, right, relabelled, rejected, unsure, and added by a person."""
+    """``tallies`` has, by predicted label: predicted, right, relabelled, rejected, joined, unsure and added."""
 
     tallies: dict[str, Counter[str]]
     marked_s: float
@@ -48,6 +47,11 @@ class Checking:
 
 def judged(tally: Counter[str]) -> int:
     return tally["right"] + tally["relabelled"] + tally["rejected"]
+
+
+def reviewed(tally: Counter[str]) -> int:
+    """A piece that was joined to another call has been seen, and is judged with that call."""
+    return judged(tally) + tally["joined"]
 
 
 def wilson_interval(right: int, count: int, z: float = 1.959964) -> tuple[float, float]:

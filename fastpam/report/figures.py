@@ -84,12 +84,17 @@ def spectral_average(timeline: Timeline, levels_db: np.ndarray, unit: str, label
     # Columns are pooled for the dots, which would otherwise hide the spectra.
     cells = {label: timeline.calls[label].reshape(COLUMNS // 5, 5, -1, 2).sum(axis=(1, 3)) for label in labels}
     most = max([1, *(counts.max() for counts in cells.values())])
-    for label, counts in cells.items():
+    for number, (label, counts) in enumerate(cells.items()):
         columns, pairs = np.nonzero(counts)
         sizes = 14 * (counts[columns, pairs] / most) ** 0.7
         heights = BAND_EDGES_HZ[np.minimum(2 * pairs + 1, bands)] / 1e3
         axis.scatter(
-            5 * columns + 2.5, heights, sizes.clip(0.4), labels[label], edgecolors="white", linewidths=sizes / 50
+            5 * (columns + (number + 0.5) / len(cells)),
+            heights,
+            sizes.clip(0.4),
+            labels[label],
+            edgecolors="white",
+            linewidths=sizes / 50,
         )
     places = _analysed_places(timeline, 7)
     axis.set_xticks(places, map(timeline.name_at, places))
@@ -151,7 +156,7 @@ def _name_days(axis: Any, calendar: Calendar) -> None:
         columns += [column] * bool(column - columns[-1] >= step)
     axis.set_xticks(np.array(columns[1:]) + 0.5, calendar.days[columns[1:]].astype(str))
     breaks = np.flatnonzero(np.isnat(calendar.days))
-    for column in breaks:
+    for column in breaks.tolist():
         axis.text(
             column + 0.5,
             0,

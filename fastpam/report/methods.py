@@ -6,7 +6,7 @@ from typing import Any
 
 import fastpam
 import fastpam_models
-from fastpam.report.checking import judged
+from fastpam.report.checking import reviewed
 from fastpam.report.findings import Findings
 from fastpam.report.markup import counted, duration
 
@@ -44,7 +44,7 @@ def paragraph(found: Findings) -> str:
     total = checking.total
     if checking.reviewers:
         sentences.append(
-            f"Of {counted(total['predicted'], 'detection')}, {judged(total):,} were checked on their spectrograms"
+            f"Of {counted(total['predicted'], 'detection')}, {reviewed(total):,} were checked on their spectrograms"
             f" (by {', '.join(checking.reviewers)}), with {total['rejected']:,} rejected and {total['added']:,} added."
             " Counts leave out rejected detections, and include those that were not checked."
         )

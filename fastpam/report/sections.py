@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from fastpam.export.presence import HOUR_S, Hour
 from fastpam.intervals import lengths
 from fastpam.report import figures, methods
-from fastpam.report.checking import judged, wilson_interval
+from fastpam.report.checking import judged, reviewed, wilson_interval
 from fastpam.report.examples import examples
 from fastpam.report.findings import Findings
 from fastpam.report.hours import Calendar
@@ -16,7 +16,7 @@ from fastpam.report.markup import UNKNOWN, Markup, counted, duration, image, per
 from fastpam.report.timeline import UNTIMED, UTC, kind_of, time_of
 
 _LISTED_GAPS = 10
-_VERDICTS = ("right", "relabelled", "rejected", "unsure", "added")
+_VERDICTS = ("right", "relabelled", "rejected", "joined", "unsure", "added")
 
 
 def sections(found: Findings) -> dict[str, Iterator[Markup]]:
@@ -41,7 +41,7 @@ def headlines(found: Findings) -> Markup:
         f"analysed, in {counted(len(files), 'file')}": duration(found.analysed_s) if files else UNKNOWN,
         "calls": f"{found.counts.total():,}",
         f"of {counted(len(found.hours), 'hour')} with effort hold calls": with_calls,
-        "of detections reviewed": percent(judged(total), total["predicted"]),
+        "of detections reviewed": percent(reviewed(total), total["predicted"]),
         "of those were right": percent(total["right"], judged(total)),
     }
     cards = (tag("p", tag("b", value), name) for name, value in facts.items() if value != UNKNOWN)
@@ -137,15 +137,14 @@ def _review(found: Findings) -> Iterator[Markup]:
         if count:
             low, high = wilson_interval(tally["right"], count)
             precision = f"{percent(tally['right'], count)} ({100 * low:.0f} to {100 * high:.0f})"
-        reviewed = f"{count:,} ({percent(count, tally['predicted'])})"
-        rows.append(
-            (label, f"{tally['predicted']:,}", reviewed, *(f"{tally[name]:,}" for name in _VERDICTS), precision)
-        )
+        seen = f"{reviewed(tally):,} ({percent(reviewed(tally), tally['predicted'])})"
+        rows.append((label, f"{tally['predicted']:,}", seen, *(f"{tally[name]:,}" for name in _VERDICTS), precision))
     yield table(["Label", "Detected", "Reviewed", *map(str.capitalize, _VERDICTS), "Precision (95% range)"], rows)
     yield text(
         "Precision is the share of reviewed detections that were real calls with the right label, whether or not their",
-        "outline was corrected. It holds for the others only if those reviewed were a random sample. Added calls were",
-        f"drawn or split off by a reviewer. Audio marked as fully reviewed: {duration(checking.marked_s)}.",
+        "outline was corrected; pieces that were joined count as one. It holds for the other detections only if those",
+        "reviewed were a random sample. Added calls were drawn or split off by a reviewer.",
+        f"Audio marked as fully reviewed: {duration(checking.marked_s)}.",
     )
 
 

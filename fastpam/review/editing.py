@@ -15,7 +15,9 @@ _KINDS = {"accepted": "accept", "rejected": "reject", "unsure": "unsure", None: 
 
 
 def decide(journal: Journal, calls: Sequence[Call], review: str | None) -> Done:
-    """None goes back to the prediction."""
+    """None goes back to the prediction, which also frees what was joined to a call and drops what was split off."""
+    if review is None:
+        calls = [*calls, *journal.companions([call.id for call in calls])]
     return journal.record(_KINDS[review], [replace(call, review=review) for call in calls])
 
 
@@ -48,11 +50,11 @@ class Editor:
         contour = contour if len(contour) else tracing.within(call.contour, span_s, band_hz)
         if len(contour) < 2:
             raise ReviewError("the model sees no whistle in that box: press W and click along it instead")
-        return self._record("trace", call.along(contour))
+        return self._record_whole("trace", call.along(contour))
 
     def clicks(self, call: Call, clicks: np.ndarray) -> Done:
         contour = tracing.spliced(self.around.run, call.channel, call.contour, self._inside(clicks))
-        return self._record("draw", call.along(contour))
+        return self._record_whole("draw", call.along(contour))
 
     def contour(self, call: Call, points: np.ndarray) -> Done:
         return self._record("move", call.along(self._inside(points)))
@@ -82,8 +84,7 @@ class Editor:
                 first, start_s=min(call.start_s for call in calls), end_s=max(call.last_s for call in calls)
             )
             whole = replace(whole, low_hz=min(edges_hz, default=None), high_hz=max(edges_hz, default=None))
-        gone = [replace(call, review="joined") for call in self.journal.as_seen({c.id: c.action_id for c in others})]
-        return self.journal.record("join", [self._finished(whole), *gone])
+        return self._record_whole("join", whole, others)
 
     def mark(self, span_s: tuple[float, float], complete: bool) -> Done:
         """To say that a span is fully reviewed is to accept the unreviewed calls that lie wholly in it."""
@@ -109,3 +110,13 @@ class Editor:
 
     def _record(self, kind: str, *calls: Call) -> Done:
         return self.journal.record(kind, [self._finished(call) for call in calls])
+
+    def _record_whole(self, kind: str, whole: Call, pieces: Sequence[Call] = ()) -> Done:
+        """Other contours that lie along it are joined to it too, or the same whistle would count twice."""
+        along = (self.around.entered(call) for call in self.around.calls(whole.start_s, whole.last_s))
+        along = (call for call in along if call.label == whole.label and call.review != "rejected")
+        pieces = [*pieces, *(call for call in along if tracing.lies_along(call.contour, whole.contour))]
+        if pieces and not whole.id:  # it was not missed after all
+            whole = max(pieces, key=lambda call: len(call.contour)).along(whole.contour)
+        gone = self.journal.as_seen({call.id: call.action_id for call in pieces if call.id != whole.id})
+        return self.journal.record(kind, [self._finished(whole), *(replace(call, review="joined") for call in gone)])

@@ -35,7 +35,9 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        if scope["type"] == "http":
+        if scope["type"] == "lifespan":
+            await self._app(scope, receive, send)
+        elif scope["type"] == "http":
             await (self._answer(Request(scope)) or self._app)(scope, receive, send_with_headers)
 
     def _answer(self, request: Request) -> Response | None:

@@ -75,6 +75,15 @@ class Journal:
             _settle(connection, ids)
         return Done(action_id, found[0][0], ids)
 
+    def companions(self, ids: Sequence[int]) -> list[Call]:
+        """The other calls that stand as they do because they were split from these, or joined to them."""
+        query = """WITH RECURSIVE family(id) AS (SELECT value FROM json_each(?) UNION SELECT other.id
+            FROM family CROSS JOIN decisions AS own USING (id) CROSS JOIN actions ON actions.id = own.action_id
+            CROSS JOIN decisions AS other ON other.action_id = actions.id
+            WHERE other.current AND (other.review = 'joined' OR kind = 'split')) SELECT id FROM family"""
+        found = [call_id for (call_id,) in self.survey.query(query, (str(list(ids)),)) if call_id not in ids]
+        return list(calls_by_id(self.survey, found).values())
+
     def recent(self, count: int = 100) -> list[int]:
         """This reviewer's last actions, oldest first, so that undo reaches back past a restart."""
         query = "SELECT id FROM actions WHERE reviewer = ? AND undone_by IS NULL ORDER BY id DESC LIMIT ?"

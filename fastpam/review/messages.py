@@ -1,14 +1,12 @@
 """What the page may ask for, with the limits of each value, and what it is told of a call."""
 
 from collections.abc import Sequence
-from dataclasses import fields
-from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from fastpam.review.calls import Call
-from fastpam.review.queries import Filter, Order, Position, State
+from fastpam.review.queries import Filter, Order, Position
 from fastpam.survey import Survey
 
 LONGEST_VIEW_S = 300
@@ -24,14 +22,7 @@ class Message(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
 
-class Listing(Message):
-    label: str | None = None
-    state: State | None = None
-    min_score: float | None = None
-    max_score: float | None = None
-    since: datetime | None = None
-    until: datetime | None = None
-    file: str | None = None
+class Listing(Filter):
     order: Order = "time"
     after_group: str = ""
     after_key: float = 0
@@ -42,7 +33,7 @@ class Listing(Message):
         return None if self.after_id is None else (self.after_group, self.after_key, self.after_id)
 
     def filter(self) -> Filter:
-        return Filter(**{field.name: getattr(self, field.name) for field in fields(Filter)})
+        return Filter(**self.model_dump(include=set(Filter.model_fields)))
 
 
 class Place(Message):

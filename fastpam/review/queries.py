@@ -1,9 +1,12 @@
 """The gallery's list: which calls, in which order. A page costs the same wherever in the list it lies."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
 from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
 
 from fastpam.formats.spelling import without_zone
 from fastpam.survey import Survey
@@ -23,9 +26,10 @@ _KEYS = {"highest": _SCORE, "lowest": _SCORE, "random": _SHUFFLED}
 _UNDECIDED = "NOT superseded AND NOT EXISTS (SELECT 1 FROM decisions WHERE current AND decisions.id = detections.id)"
 
 
-@dataclass(frozen=True)
-class Filter:
+class Filter(BaseModel):
     """The empty ``label`` stands for calls without one. ``file`` is any part of a file's name."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     label: str | None = None
     state: State | None = None
@@ -64,13 +68,11 @@ def page(
 
 
 def counts(survey: Survey, wanted: Filter) -> dict[str, int]:
-    """How many calls pass the filter, in each state. One pass over an index."""
+    """How many calls pass the filter, in each state."""
     tests, values = wanted.sql()
     condition = " AND ".join(tests) or "1"
-    index = _index(wanted, "lowest")
-    ((predicted,),) = survey.query(
-        f"SELECT count(*) FROM detections {index} WHERE NOT superseded AND {condition}", values
-    )
+    (progress,) = survey.query("SELECT (SELECT max(id) FROM detections), count(*), total(span_id) FROM effort")
+    predicted = _predicted(survey.path, wanted, progress)
     among_decided = "id IN (SELECT id FROM decisions WHERE current) AND NOT superseded"
     ((seen,),) = survey.query(
         f"SELECT count(*) FROM detections NOT INDEXED WHERE {among_decided} AND {condition}", values
@@ -90,12 +92,23 @@ def labels(survey: Survey) -> list[str]:
     )
 
 
+@lru_cache(maxsize=32)
+def _predicted(path: Path, wanted: Filter, progress: tuple[Any, ...]) -> int:
+    """Kept until detection makes ``progress``, because a decision would have to wait for each count to end."""
+    tests, values = wanted.sql()
+    query = (
+        f"SELECT count(*) FROM detections {_index(wanted, 'lowest')} WHERE {' AND '.join(['NOT superseded', *tests])}"
+    )
+    with Survey(path) as survey:
+        return survey.query(query, values)[0][0]
+
+
 def _groups(survey: Survey, wanted: Filter, order: Order) -> Iterator[tuple[str, Filter]]:
     """Sorting by label or state is going through each in order of time. The groups' names sort as they come."""
     if order == "label" and wanted.label is None:
-        yield from ((label, replace(wanted, label=label)) for label in ["", *sorted(labels(survey))])
+        yield from ((label, wanted.model_copy(update={"label": label})) for label in ["", *sorted(labels(survey))])
     elif order == "state" and wanted.state is None:
-        yield from ((str(rank), replace(wanted, state=state)) for rank, state in enumerate(STATES))
+        yield from ((str(rank), wanted.model_copy(update={"state": state})) for rank, state in enumerate(STATES))
     else:
         yield "", wanted
 

@@ -15,6 +15,7 @@ STEP_S = 0.00533  # between a contour's points, as the whistle network spaces th
 _CONTEXT_S = 4  # for the noise floor
 _LEAST_SHARE = 0.15  # of the best piece's evidence, for another piece in the same box
 _REACH_HZ, _CLICK_REACH_HZ = 3000, 300
+_SAME_HZ, _SAME_SHARE = 200, 0.85
 _LOUDEST_DB = 25
 # In dB: for a step of one bin off the clicks' slope, for each bin away from their curve, and for a change of one bin in
 # the step.
@@ -53,6 +54,13 @@ def traced(
 
 def within(contour: np.ndarray, span_s: tuple[float, float], band_hz: tuple[float, float]) -> np.ndarray:
     return contour[((contour >= [span_s[0], band_hz[0]]) & (contour <= [span_s[1], band_hz[1]])).all(axis=1)]
+
+
+def lies_along(piece: np.ndarray, whole: np.ndarray) -> bool:
+    if not (len(piece) and len(whole)):
+        return False
+    errors_hz = np.interp(piece[:, 0], whole[:, 0], whole[:, 1], np.inf, np.inf) - piece[:, 1]
+    return bool(np.mean(np.abs(errors_hz) < _SAME_HZ) >= _SAME_SHARE)
 
 
 def joined(source: Source, channel: int, contours: Sequence[np.ndarray]) -> np.ndarray:

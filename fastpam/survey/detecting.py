@@ -47,7 +47,7 @@ def detect_into(
         observer.planned(sum(task.duration_s for task in tasks))
         with closing(workers.results(job, tasks, True, observer.advance)) as results:
             _save_all(survey, zip(tasks, results, strict=True), files, missing, observer)
-        return survey.query("SELECT count(*) FROM calls")[0][0]
+        return survey.count()
 
 
 def _inspect(

@@ -87,6 +87,13 @@ class Survey:
             raise unusable(place, f"is not there; if the archive has moved, run: fastpam relocate {self.path} FOLDER")
         return file.recording(Path(place))
 
+    def count(self) -> int:
+        """Of the rows in the view ``calls``, from an index: counting the view itself reads every row."""
+        query = """SELECT (SELECT count(*) FROM detections WHERE NOT superseded)
+            + coalesce(sum((review IN ('accepted', 'unsure')) - (NOT superseded)), 0)
+            FROM decisions CROSS JOIN detections USING (id) WHERE current"""
+        return self.query(query)[0][0]
+
     def detections(self, **filters: Any) -> Detections:
         """All the rows that ``chunks`` gives."""
         return Detections.concatenate(self.chunks(**filters))
@@ -119,7 +126,7 @@ class Survey:
         tests = {test: value for test, value in tests.items() if value is not None}
         condition, parameters = " AND ".join(tests) or "1", list(tests.values())
         review = rows.REVIEW if not predicted and self.query("SELECT 1 FROM decided LIMIT 1") else ()
-        view, fields = "predicted" if predicted else "calls", (*rows.FIELDS, *review)
+        view, fields = "calls" if review else "predicted", (*rows.FIELDS, *review)
         extra = [*["level_db"] * (self.settings.get("calibration_db") is not None), *["id"] * ids, *review]
         wanted = None if files is None else set(_names(files))
         names = {file_id: name for file_id, name in self._names().items() if wanted is None or name in wanted}

@@ -104,7 +104,7 @@ def test_the_report_is_whole_and_honours_review(survey):
     page = Page(survey)
     assert "script" not in page.tags and all(link.startswith(("data:image/", "#")) for link in page.links)
     assert "region|4|600|3 of 4|3 of 3|" in page.text and f"{MARKUP}|1|150|1 of 4|1 of 3|" in page.text
-    assert "region|6|4 (66.7%)|2|1|1|0|0|50% (15 to 85)|" in page.text
+    assert "region|6|4 (66.7%)|2|1|1|0|0|0|50% (15 to 85)|" in page.text
     assert "2024-06-01 01:00:06 UTC|2024-06-01 02:00:00 UTC|59.9 min|" in page.text
     assert re.search(r"broken & lost\.wav\|all\|\w", page.text) and str(survey.parent) not in page.text
     assert f"fastpam {fastpam.__version__}" in page.text and "regions.sensitivity|medium|" in page.text

@@ -1,4 +1,8 @@
+import shutil
 import sqlite3
+import subprocess
+import sys
+import time
 
 import numpy as np
 import pytest
@@ -44,7 +48,8 @@ def test_every_edit_is_undone_and_redone(bay, tab):
     for edit in edits:
         actions.append(edit()["action_id"])
         states.append(bay.calls())
-        assert states[-1] != states[-2]
+        with fastpam.Survey(bay.path) as survey:
+            assert states[-1] != states[-2] and survey.count() == len(states[-1])
     assert "changed that call since" in tab.post("undo", action_id=actions[1])["error"]
     for action_id, state in zip(actions[::-1], states[-2::-1], strict=True):
         tab.post("undo", action_id=action_id)
@@ -69,20 +74,23 @@ def test_boxes_are_traced_and_clicks_snap_to_the_ridge(bay, tab):
     assert bay.error_hz(drawn["contour"], 6.5) < 100 and drawn["score"] is None
     assert drawn["start_utc"] == np.datetime64("2024-06-01", "us").astype(int) + round(drawn["start_s"] * 1e6)
     (resized,) = tab.post("box", 3, **BOX | {"start_s": 3.4, "end_s": 4.2}, trace=True)["calls"]
-    assert bay.error_hz(resized["contour"], 3.5) < 100
+    assert bay.error_hz(resized["contour"], 3.5) < 100 and 4 not in bay.calls().extra["id"]
+    assert [call["id"] for call in tab.post("box", **BOX | {"start_s": 0.9, "end_s": 1.7}, trace=True)["calls"]] == [1]
     # A straight line between these sloppy clicks is over 1 kHz off.
     (clicked,) = tab.post("clicks", 5, points=[[5.6, 11_100], [5.0, 8150], [5.35, 12_800]])["calls"]
     assert bay.error_hz(clicked["contour"], 5.0) < 100 and clicked["high_hz"] == pytest.approx(13_000, abs=60)
     assert "click along it" in tab.post("box", **BOX | {"start_s": 8.5, "end_s": 9}, trace=True)["error"]
 
 
-def test_a_join_follows_the_ridge_across_the_gap_and_a_split_loses_nothing(bay, tab):
+def test_joining_splitting_and_going_back_lose_nothing(bay, tab):
     joined = tab.post("join", 4, 3)
     (whole,) = joined["calls"]
     assert joined["gone"] == [3] and bay.error_hz(whole["contour"], 3.5) < 60
     assert np.diff(np.array(whole["contour"])[:, 0]).max() < 0.011
     first, second = tab.post("split", 4, time_s=3.9)["calls"]
     assert first["contour"] + second["contour"] == whole["contour"] and first["end_s"] <= 3.9 < second["start_s"]
+    tab.post("decide", 4, review=None)
+    assert bay.calls() == bay.calls(predicted=True)
     assert "cannot be joined to a box" in tab.post("join", 1, 6)["error"]
     assert "inside the call" in tab.post("split", 1, time_s=5)["error"]
 
@@ -148,6 +156,23 @@ def test_decisions_survive_detection(bay, open_tab):
     assert detect().label.tolist().count("whistle") == 1
     with pytest.raises(FormatError, match="holds decisions"):
         detect(overwrite=True)
+
+
+def test_decisions_are_stored_while_another_process_detects(bay, open_tab):
+    path = bay.folder / "regions.db"
+    detect_into(path, Job(fastpam.Pipeline("roi")), [bay.audio], Threads(1), Observer())
+    for minute in range(1, 21):
+        shutil.copy(bay.audio / bay.names[0], bay.audio / f"bay_20240601T00{minute:02}00Z.wav")
+    tab, notes = open_tab(path), 0
+    command = [sys.executable, "-m", "fastpam", "detect", bay.audio, "--preset", "roi", "--threads", "1", "-o", path]
+    with subprocess.Popen(command) as detection:
+        while detection.poll() is None:
+            notes += 1
+            assert tab.post("note", 1, note=str(notes))["calls"]
+            time.sleep(0.02)
+    calls = fastpam.load(path)
+    assert detection.returncode == 0 and len(calls) == 6 + 20 * 5 and calls.extra["note"][0] == str(notes)
+    assert tab.get("counts")["unreviewed"] == len(calls) - 1
 
 
 def test_a_decision_that_cannot_be_stored_is_refused_whole(bay, tab):

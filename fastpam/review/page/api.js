@@ -5,7 +5,9 @@ async function request(route, options) {
     throw new Error(STOPPED);
   });
   if (response.ok) return response;
-  const answer = await response.json().catch(() => ({ error: response.status === 403 ? STOPPED : response.statusText }));
+  const answer = await response
+    .json()
+    .catch(() => ({ error: response.status === 403 ? STOPPED : response.statusText }));
   throw Object.assign(new Error(answer.error), { stale: answer.stale });
 }
 

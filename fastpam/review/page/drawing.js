@@ -12,8 +12,13 @@ export const shapeOf = (call, offset_s = 0) => ({
   contour: call.contour.map(([time, freq]) => [time + offset_s, freq]),
 });
 
-export const corners = ({ start_s, end_s, low_hz, high_hz }) =>
-  [[start_s, low_hz], [end_s, low_hz], [end_s, high_hz], [start_s, high_hz], [start_s, low_hz]];
+export const corners = ({ start_s, end_s, low_hz, high_hz }) => [
+  [start_s, low_hz],
+  [end_s, low_hz],
+  [end_s, high_hz],
+  [start_s, high_hz],
+  [start_s, low_hz],
+];
 
 export function line(context, to, points, strokeStyle, lineWidth = 1.5, dashes = []) {
   Object.assign(context, { strokeStyle, lineWidth, lineJoin: "round" });

@@ -27,7 +27,8 @@ export function playView() {
 }
 
 function draw() {
-  const context = freshContext(canvas), { view, picture } = scene;
+  const context = freshContext(canvas),
+    { view, picture } = scene;
   canvas.dataset.shown = picture ? (state.selected ?? "") : "";
   if (!view || scene.error) return;
   const to = currentScales();
@@ -40,7 +41,16 @@ function draw() {
   if (state.overlay) for (const shown of shownCalls()) drawCall(context, to, shown);
   if (tool.sketch) line(context, to, tool.sketch, colour("focus"), 1.5, [5, 3]);
   for (const [time, freq] of tool.clicks) dot(context, to.x(time), to.y(freq), colour("focus"));
-  if (cursor_s !== null) line(context, to, [[cursor_s, view.low_hz], [cursor_s, view.high_hz]], colour("focus"));
+  if (cursor_s !== null)
+    line(
+      context,
+      to,
+      [
+        [cursor_s, view.low_hz],
+        [cursor_s, view.high_hz],
+      ],
+      colour("focus"),
+    );
 }
 
 function drawFiles(context, to) {
@@ -60,7 +70,17 @@ function drawFiles(context, to) {
       const x = Math.max(to.x(start_s), to.left) + 5;
       if (to.x(end_s) > x + 80) caption(context, "fully reviewed", x, to.top + to.height - 10, colour("accepted"));
     }
-    line(context, to, [[file.start_s, 0], [file.start_s, scene.view.high_hz]], colour("soft"), 1, [2, 4]);
+    line(
+      context,
+      to,
+      [
+        [file.start_s, 0],
+        [file.start_s, scene.view.high_hz],
+      ],
+      colour("soft"),
+      1,
+      [2, 4],
+    );
     const x = Math.max(to.x(file.start_s), to.left) + 5;
     if (to.x(file.end_s) > x + context.measureText(file.name).width) caption(context, file.name, x, to.top + 14);
   }
@@ -71,8 +91,10 @@ function drawCall(context, to, { call, shape }) {
   context.globalAlpha = selected ? 1 : 0.75;
   outline(context, to, call, shape, selected ? 2 : 1.25);
   context.globalAlpha = 1;
-  const frame = frameOf(shape, to), top = Math.max(to.y(frame.high_hz) - 6, to.top + 28);
-  if (selected || !shape.contour.length) caption(context, labelOf(call), to.x(frame.start_s) + 4, top, colour(stateOf(call)));
+  const frame = frameOf(shape, to),
+    top = Math.max(to.y(frame.high_hz) - 6, to.top + 28);
+  if (selected || !shape.contour.length)
+    caption(context, labelOf(call), to.x(frame.start_s) + 4, top, colour(stateOf(call)));
   if (!selected || tool.name) return;
   if (shape.contour.length) line(context, to, corners(frame), `${colour("focus")}90`, 1, [4, 4]);
   for (const { x, y } of boxHandles(shape, to)) dot(context, x, y, colour("focus"), true);
@@ -88,7 +110,8 @@ function describe(call) {
   });
   buttons.push(element("button", { value: "l", tabIndex: -1 }, element("kbd", {}, "L"), "another…"));
   byId("labels").replaceChildren(...buttons);
-  if (document.activeElement !== byId("note")) Object.assign(byId("note"), { value: call?.note ?? "", disabled: !call });
+  if (document.activeElement !== byId("note"))
+    Object.assign(byId("note"), { value: call?.note ?? "", disabled: !call });
   if (!call) return byId("details").replaceChildren("No call is selected.");
   const kilohertz = (hertz) => (hertz / 1e3).toFixed(1);
   const facts = {

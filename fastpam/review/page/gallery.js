@@ -5,9 +5,15 @@ import { play } from "./player.js";
 import { fetchPicture, paint, scales, viewOf } from "./spectrogram.js";
 import { calls, labelOf, list, listUpTo, state, stateOf } from "./store.js";
 
-const TILE_WIDTH = 220, TILE_HEIGHT = 165;
+const TILE_WIDTH = 220,
+  TILE_HEIGHT = 165;
 const SIGNS = { accepted: "✓ ", rejected: "✕ ", unsure: "? ", unreviewed: "" };
-const QUICK = [["accept", "✓"], ["reject", "✕"], ["play", "▶"], ["edit", "✎"]];
+const QUICK = [
+  ["accept", "✓"],
+  ["reject", "✕"],
+  ["play", "▶"],
+  ["edit", "✎"],
+];
 const grid = byId("tiles");
 let tiles = new Map();
 let cursor = null;
@@ -15,7 +21,8 @@ let cursor = null;
 export function layout() {
   const across = Math.max(Math.floor(grid.clientWidth / TILE_WIDTH), 1);
   const down = Math.max(Math.floor(grid.clientHeight / TILE_HEIGHT), 1);
-  const size = across * down, first = list.index - (list.index % size);
+  const size = across * down,
+    first = list.index - (list.index % size);
   return { across, down, size, first, ids: list.ids.slice(first, first + size).filter((id) => calls.has(id)) };
 }
 
@@ -33,7 +40,8 @@ export function render() {
 }
 
 export function playSelected() {
-  const call = calls.get(state.selected), view = viewOf(call, true);
+  const call = calls.get(state.selected),
+    view = viewOf(call, true);
   view.start_s = Math.max(view.start_s, 0);
   play(view, call.high_hz ?? 0, (time) => {
     cursor = time === null ? null : { id: call.id, time };
@@ -68,15 +76,22 @@ function describe(tile, call) {
 
 export function clockOf({ start_utc, start_clock }) {
   const text = (microseconds) => new Date(microseconds / 1e3).toISOString().slice(0, 19).replace("T", " ");
-  return start_utc !== null ? `${text(start_utc)} UTC` : start_clock !== null ? `${text(start_clock)}, recorder's clock` : "";
+  return start_utc !== null
+    ? `${text(start_utc)} UTC`
+    : start_clock !== null
+      ? `${text(start_clock)}, recorder's clock`
+      : "";
 }
 
 const areaOf = (canvas) => ({ left: 0, top: 0, width: canvas.clientWidth, height: canvas.clientHeight });
 
 async function draw(id) {
-  const tile = tiles.get(id), call = calls.get(id);
+  const tile = tiles.get(id),
+    call = calls.get(id);
   if (!tile || !call) return;
-  const canvas = tile.querySelector("canvas"), view = viewOf(call, true), to = scales(view, areaOf(canvas));
+  const canvas = tile.querySelector("canvas"),
+    view = viewOf(call, true),
+    to = scales(view, areaOf(canvas));
   const entry = fetchPicture(view, to);
   await entry.ready;
   if (call !== calls.get(id)) return;
@@ -88,7 +103,16 @@ async function draw(id) {
   if (state.overlay) outline(context, to, call, shapeOf(call), 1.25);
   caption(context, `${Math.round(view.high_hz / 1e3)} kHz`, 4, 12);
   caption(context, `${Math.round(view.low_hz / 1e3)}`, 4, to.height - 4);
-  if (cursor?.id === id) line(context, to, [[cursor.time, view.low_hz], [cursor.time, view.high_hz]], colour("focus"));
+  if (cursor?.id === id)
+    line(
+      context,
+      to,
+      [
+        [cursor.time, view.low_hz],
+        [cursor.time, view.high_hz],
+      ],
+      colour("focus"),
+    );
 }
 
 /** One at a time, so that a decision never waits behind them. */

@@ -3,7 +3,9 @@ import { corners } from "./drawing.js";
 import { state } from "./store.js";
 import { shownCalls } from "./view.js";
 
-const REACH = 8, HANDLE_SPACING = 42, FRAME_MARGIN = 14;
+const REACH = 8,
+  HANDLE_SPACING = 42,
+  FRAME_MARGIN = 14;
 
 /** The box that can be resized. Round a contour it stands off, clear of the contour's own handles. */
 export function frameOf(shape, to) {
@@ -17,7 +19,9 @@ export function frameOf(shape, to) {
 }
 
 export const boxHandles = (shape, to) =>
-  corners(frameOf(shape, to)).slice(1).map(([time, freq]) => ({ x: to.x(time), y: to.y(freq) }));
+  corners(frameOf(shape, to))
+    .slice(1)
+    .map(([time, freq]) => ({ x: to.x(time), y: to.y(freq) }));
 
 /** A contour has a point every few milliseconds, so only some get a handle: more as one zooms in. */
 export function contourHandles({ contour }, to) {
@@ -36,11 +40,16 @@ export function contourHandles({ contour }, to) {
 export function gripAt(shape, to, x, y) {
   const handles = contourHandles(shape, to);
   const at = handles.findIndex((handle) => Math.hypot(handle.x - x, handle.y - y) <= REACH);
-  if (at >= 0) return { index: handles[at].index, before: handles[at - 1]?.index, after: handles[at + 1]?.index, cursor: "move" };
+  if (at >= 0)
+    return { index: handles[at].index, before: handles[at - 1]?.index, after: handles[at + 1]?.index, cursor: "move" };
   const frame = frameOf(shape, to);
   const nearest = (names, place, position) =>
-    names.map((name) => [Math.abs(place(frame[name]) - position), name]).sort((a, b) => a[0] - b[0]).find(([gap]) => gap <= REACH)?.[1];
-  const side = nearest(["start_s", "end_s"], to.x, x), level = nearest(["low_hz", "high_hz"], to.y, y);
+    names
+      .map((name) => [Math.abs(place(frame[name]) - position), name])
+      .sort((a, b) => a[0] - b[0])
+      .find(([gap]) => gap <= REACH)?.[1];
+  const side = nearest(["start_s", "end_s"], to.x, x),
+    level = nearest(["low_hz", "high_hz"], to.y, y);
   if (boxDistance(frame, to, x, y) > REACH || !(side || level)) return null;
   const cursor = `${{ high_hz: "n", low_hz: "s" }[level] ?? ""}${{ start_s: "w", end_s: "e" }[side] ?? ""}-resize`;
   return { frame, side, level, cursor };
@@ -55,15 +64,27 @@ export function callAt(to, x, y) {
   return ranked.filter(([distance]) => distance <= REACH).sort((a, b) => a[0] - b[0])[0]?.[1];
 }
 
-/** The call of the same kind whose end lies nearest to an end of the selected one, and within the view. */
+/** The call in view, with the selected one's label, that joins on to it with the smallest step. */
 export function continuation(to) {
-  const shown = shownCalls(), own = shown.find(({ call }) => call.id === state.selected);
-  const ends = ({ contour, start_s, end_s, low_hz }) => [contour[0] ?? [start_s, low_hz], contour.at(-1) ?? [end_s, low_hz]];
-  const gap = ([time, freq], [otherTime, otherFreq]) => Math.hypot(to.x(time) - to.x(otherTime), to.y(freq) - to.y(otherFreq));
+  const shown = shownCalls(),
+    own = shown.find(({ call }) => call.id === state.selected);
+  const path = ({ contour, start_s, end_s, low_hz }) =>
+    contour.length
+      ? contour
+      : [
+          [start_s, low_hz],
+          [end_s, low_hz],
+        ];
+  const step = (...shapes) => {
+    const [earlier, later] = shapes.sort((a, b) => a.start_s - b.start_s).map(path);
+    const [time, freq] = earlier.at(-1),
+      next = later.find((point) => point[0] > time);
+    return next ? Math.hypot(to.x(time) - to.x(next[0]), to.y(freq) - to.y(next[1])) : Number.MAX_VALUE;
+  };
   return shown
     .filter(({ call }) => own && call !== own.call && call.label === own.call.label && call.review !== "rejected")
     .filter(({ shape }) => to.x(shape.end_s) > to.left && to.x(shape.start_s) < to.left + to.width)
-    .map(({ call, shape }) => [Math.min(gap(ends(own.shape)[1], ends(shape)[0]), gap(ends(own.shape)[0], ends(shape)[1])), call])
+    .map(({ call, shape }) => [step(own.shape, shape), call])
     .sort((a, b) => a[0] - b[0])[0]?.[1];
 }
 
@@ -74,7 +95,9 @@ function boxDistance(box, to, x, y) {
 function contourDistance(contour, to, x, y) {
   const points = contour.map(([time, freq]) => [to.x(time) - x, to.y(freq) - y]);
   return points.slice(1).reduce((least, [endX, endY], index) => {
-    const [startX, startY] = points[index], runX = endX - startX, runY = endY - startY;
+    const [startX, startY] = points[index],
+      runX = endX - startX,
+      runY = endY - startY;
     const along = Math.min(Math.max(-(startX * runX + startY * runY) / (runX ** 2 + runY ** 2 || 1), 0), 1);
     return Math.min(least, Math.hypot(startX + along * runX, startY + along * runY));
   }, Infinity);

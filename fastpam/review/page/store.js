@@ -32,7 +32,7 @@ export async function getCalls(route, values) {
   for (;;) {
     const edits = state.edits;
     const answer = await get(route, values);
-    if (edits === state.edits) return absorb(answer), answer;
+    if (edits === state.edits) return (absorb(answer), answer);
   }
 }
 

@@ -32,6 +32,7 @@ export async function reshape(route, edited, values) {
     const done = await save(route, { file_id, channel, calls: versions(edited), ...values });
     for (const { id } of done.calls) scene.ids.add(id);
     state.selected = done.calls[0].id;
+    if (done.gone.length) toast(`Joined ${done.gone.length + 1} calls into one`);
   } finally {
     choose(null);
   }
@@ -60,20 +61,25 @@ function newLabel(traced) {
 }
 
 function located(event) {
-  const { left, top } = canvas.getBoundingClientRect(), to = currentScales();
-  const x = event.clientX - left, y = event.clientY - top;
+  const { left, top } = canvas.getBoundingClientRect(),
+    to = currentScales();
+  const x = event.clientX - left,
+    y = event.clientY - top;
   return { x, y, to, point: [to.time(x), to.freq(y)] };
 }
 
 const boxBetween = ([time, freq], [otherTime, otherFreq]) => ({
-  start_s: Math.min(time, otherTime), end_s: Math.max(time, otherTime),
-  low_hz: Math.min(freq, otherFreq), high_hz: Math.max(freq, otherFreq),
+  start_s: Math.min(time, otherTime),
+  end_s: Math.max(time, otherTime),
+  low_hz: Math.min(freq, otherFreq),
+  high_hz: Math.max(freq, otherFreq),
 });
 
 /** The edit that a drag to `point` would make: its sketch, and what to send. */
 function dragged({ grip, shape, from, call }, point) {
   if (!grip) {
-    const box = boxBetween(from.point, point), trace = tool.name === "box";
+    const box = boxBetween(from.point, point),
+      trace = tool.name === "box";
     return [corners(box), "box", [], { ...box, trace, label: newLabel(trace) }];
   }
   if (grip.frame) {
@@ -81,7 +87,8 @@ function dragged({ grip, shape, from, call }, point) {
     const box = boxBetween([moved.start_s, moved.low_hz], [moved.end_s, moved.high_hz]);
     return [corners(box), "box", [call], { ...box, trace: shape.contour.length > 0 }];
   }
-  const { contour } = shape, { index, before, after } = grip;
+  const { contour } = shape,
+    { index, before, after } = grip;
   const side = before === undefined ? -1 : after === undefined ? 1 : 0;
   const beyond = side * (from.to.x(point[0]) - from.to.x(contour[index][0]));
   if (beyond > 2 * DRAG_FROM) return [[contour[index], point], "clicks", [call], { points: [point] }];
@@ -106,20 +113,23 @@ canvas.addEventListener("pointerdown", (event) => {
   if (!scene.view || scene.error || event.button === 2) return;
   canvas.setPointerCapture(event.pointerId);
   if (!tool.name) recentre();
-  const from = located(event), grip = gripUnder(from);
+  const from = located(event),
+    grip = gripUnder(from);
   const edits = event.button === 0 && (grip || tool.name === "box" || tool.name === "call");
   drag = { from, grip, edits, view: scene.view, shape: selectedShape(), call: selectedCall(), moved: false };
 });
 
 canvas.addEventListener("pointermove", (event) => {
   if (!scene.view) return;
-  const here = (tool.pointer = located(event)), [time, freq] = here.point;
+  const here = (tool.pointer = located(event)),
+    [time, freq] = here.point;
   byId("pointer").textContent = `${time.toFixed(3)} s, ${(freq / 1e3).toFixed(2)} kHz`;
   if (drag) {
     const { from, view } = drag;
     drag.moved ||= Math.hypot(here.x - from.x, here.y - from.y) > DRAG_FROM;
-    if (drag.moved && !drag.edits) pan(from.point[0] - from.to.time(here.x), from.point[1] - from.to.freq(here.y), view);
-    if (drag.moved && drag.edits) (tool.sketch = dragged(drag, here.point)[0]), changed();
+    if (drag.moved && !drag.edits)
+      pan(from.point[0] - from.to.time(here.x), from.point[1] - from.to.freq(here.y), view);
+    if (drag.moved && drag.edits) ((tool.sketch = dragged(drag, here.point)[0]), changed());
   } else if (tool.clicks.length) {
     tool.sketch = [...tool.clicks, here.point].sort((a, b) => a[0] - b[0]);
     changed();
@@ -139,7 +149,8 @@ canvas.addEventListener("pointerup", (event) => {
   }
   inTurn(() => {
     if (tool.name === "split") return splitAt(point[0]);
-    const last = tool.clicks.at(-1), repeated = last && Math.hypot(to.x(last[0]) - x, to.y(last[1]) - y) <= DRAG_FROM;
+    const last = tool.clicks.at(-1),
+      repeated = last && Math.hypot(to.x(last[0]) - x, to.y(last[1]) - y) <= DRAG_FROM;
     if (repeated) return finishClicks();
     if (tool.name === "whistle" || tool.name === "correct") tool.clicks.push(point);
     if (!tool.name) state.selected = callAt(to, x, y)?.id ?? state.selected;
@@ -152,12 +163,17 @@ canvas.addEventListener("pointerleave", () => {
   byId("pointer").textContent = "";
 });
 
-canvas.addEventListener("wheel", (event) => {
-  event.preventDefault();
-  if (!scene.view || drag) return;
-  const { x, to, point } = located(event), { deltaX, deltaY, shiftKey } = event;
-  const factor = Math.exp((deltaY || deltaX) * (event.deltaMode ? 0.05 : 0.002));
-  if (shiftKey || x < to.left) zoom(1, factor, point);
-  else if (Math.abs(deltaX) > Math.abs(deltaY)) pan(to.time(x + deltaX) - point[0]);
-  else zoom(factor, 1, point);
-}, { passive: false });
+canvas.addEventListener(
+  "wheel",
+  (event) => {
+    event.preventDefault();
+    if (!scene.view || drag) return;
+    const { x, to, point } = located(event),
+      { deltaX, deltaY, shiftKey } = event;
+    const factor = Math.exp((deltaY || deltaX) * (event.deltaMode ? 0.05 : 0.002));
+    if (shiftKey || x < to.left) zoom(1, factor, point);
+    else if (Math.abs(deltaX) > Math.abs(deltaY)) pan(to.time(x + deltaX) - point[0]);
+    else zoom(factor, 1, point);
+  },
+  { passive: false },
+);

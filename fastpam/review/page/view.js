@@ -5,7 +5,8 @@ import { fetchPicture, scales, shaded, viewOf } from "./spectrogram.js";
 import { calls, changed, getCalls, list, listUpTo, state, survey } from "./store.js";
 
 const MARGINS = { left: 62, top: 12, right: 12, bottom: 26 };
-const SHORTEST_S = 0.02, NARROWEST_HZ = 500;
+const SHORTEST_S = 0.02,
+  NARROWEST_HZ = 500;
 export const canvas = byId("canvas");
 
 /** `files` are the view's own and those that touch it, each with its place in the view's time. */
@@ -47,14 +48,19 @@ export async function showCall(call) {
 }
 
 export async function load() {
-  const { view } = scene, entry = fetchPicture(view, area());
+  const { view } = scene,
+    entry = fetchPicture(view, area());
   const pictured = entry.ready.then(() => {
     if (view !== scene.view) return;
     Object.assign(scene, { picture: entry.picture, error: entry.error });
     changed();
   });
   const margin_s = Math.min(view.end_s - view.start_s, (survey.longest_view_s - view.end_s + view.start_s) / 2);
-  const nearby = await getCalls("nearby", { ...view, start_s: view.start_s - margin_s, end_s: view.end_s + margin_s }).catch(() => null);
+  const nearby = await getCalls("nearby", {
+    ...view,
+    start_s: view.start_s - margin_s,
+    end_s: view.end_s + margin_s,
+  }).catch(() => null);
   if (nearby && view.file_id === scene.view.file_id && view.channel === scene.view.channel) {
     Object.assign(scene, { files: nearby.files, ids: new Set(nearby.calls.map(({ id }) => id)) });
     changed();
@@ -67,7 +73,8 @@ export function moveTo({ start_s, end_s, low_hz, high_hz }) {
   const top_hz = scene.view.sample_rate / 2;
   const first_s = Math.min(0, ...scene.files.map((file) => file.start_s));
   const last_s = Math.max(...scene.files.map((file) => file.end_s), scene.files.length ? 0 : end_s);
-  const seconds = end_s - start_s, hertz = Math.min(high_hz - low_hz, top_hz);
+  const seconds = end_s - start_s,
+    hertz = Math.min(high_hz - low_hz, top_hz);
   start_s = clamp(start_s, first_s - seconds / 8, Math.max(last_s - (seconds * 7) / 8, first_s - seconds / 8));
   low_hz = clamp(low_hz, 0, top_hz - hertz);
   scene.view = { ...scene.view, start_s, end_s: start_s + seconds, low_hz, high_hz: low_hz + hertz };
@@ -79,7 +86,8 @@ const loadSoon = debounced(load, 70);
 
 /** Makes the file at the view's middle its own, so that one can page on through a whole run of files. */
 export function recentre() {
-  const { view } = scene, middle_s = (view.start_s + view.end_s) / 2;
+  const { view } = scene,
+    middle_s = (view.start_s + view.end_s) / 2;
   const file = scene.files.find(({ start_s, end_s }) => start_s <= middle_s && middle_s < end_s);
   if (!file || file.id === view.file_id) return;
   const moved = (span) => ({ ...span, start_s: span.start_s - file.start_s, end_s: span.end_s - file.start_s });
