@@ -18,6 +18,8 @@ from fastpam.training.fine_tuning import Tuner
 from fastpam.training.plan import Plan, Recordings
 from fastpam.training.tiles import tiles_of
 
+_PART_FRAMES = 640
+
 
 class CallTuner(Tuner):
     DEFAULTS: ClassVar[dict[str, Any]] = {"steps": 1_200, "rate": 0.3, "scenes": 40}
@@ -68,6 +70,18 @@ class CallTuner(Tuner):
             if not complete:
                 example.heard[example.heard[:, :, 0] == 0] = -1
             yield example
+
+    def _balanced(self, examples: list) -> list:
+        """In short parts, repeated so that every class is met about as often, and silence no less."""
+        parts = [
+            call_examples.CallExample(*arrays)
+            for example in examples
+            for arrays in zip(*(np.array_split(a, 1 + len(a) // _PART_FRAMES) for a in example), strict=True)
+        ]
+        holds = np.array([(part.heard[:, :, 0] == 1).any(0) for part in parts]).reshape(-1, len(self._like))
+        most = max(holds.sum(0).max(), (~holds.any(1)).sum())
+        repeats = np.rint((holds * most / holds.sum(0).clip(1)).max(1)).clip(1).astype(int)
+        return [part for part, count in zip(parts, repeats, strict=True) for _ in range(count)]
 
     def _loss(self, examples: list, network: torch.nn.Module, rng: np.random.Generator) -> torch.Tensor:
         return call_examples.call_loss(examples, network, rng)

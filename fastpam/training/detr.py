@@ -29,6 +29,7 @@ class DetrTrainer(BoxTrainer):
     DEFAULTS: ClassVar[dict[str, Any]] = {
         "epochs": 20,
         "second_epochs": 80,
+        "decay_every": [5, 40],  # epochs after which the rates are divided by 10, in each stage
         "batch": 4,
         "rate": 1e-4,
         "backbone_rate": 1e-5,
@@ -79,14 +80,13 @@ class DetrTrainer(BoxTrainer):
             return detr(pixel_values=given, labels=wanted).loss
 
         indices, self.history = excerpts.within(self.windows, training), []
-        # The paper divides the rates by 10 every 5 of 20 epochs, and then every 40 of 80.
-        stages = (settings["epochs"], 4, indices), (settings["second_epochs"], 2, self._second_stage(indices))
-        for stage, (epochs, parts, examples) in enumerate(stages):
+        stages = (settings["epochs"], indices), (settings["second_epochs"], self._second_stage(indices))
+        for stage, (epochs, examples) in enumerate(stages):
             groups: list[dict[str, Any]] = [{"params": []}, {"params": [], "lr": settings["backbone_rate"]}]
             for name, weight in detr.named_parameters():
                 groups["backbone" in name]["params"].append(weight)
             optimiser = torch.optim.AdamW(groups, settings["rate"], weight_decay=1e-4, fused=True)
-            every = max(epochs / parts, 20 / parts)
+            every = max(1, settings["decay_every"][stage])
             schedule = Schedule(epochs, settings["batch"], lambda at, every=every: 0.1 ** (at // every), clip=0.1)  # type: ignore[misc]
             place = checkpoint.with_name(f"{checkpoint.stem}-{stage}.checkpoint")
             self.history += run_epochs(self, detr, optimiser, loss_of, examples, schedule, place)

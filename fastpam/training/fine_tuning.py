@@ -54,7 +54,7 @@ class Tuner(FinderTrainer):
         self._simulated: list[Any] = []
 
     def fit(self, training: Recordings, checkpoint: Path) -> bytes:
-        own = [example for piece in self._pieces(training) for example in self._examples(*piece)]
+        own = self._balanced([example for piece in self._pieces(training) for example in self._examples(*piece)])
         if not own:
             raise FormatError(f"no labelled audio is left to learn from: {NEEDS_COMPLETE}")
         rates = itertools.cycle(np.clip(self._rates, *RATE_LIMITS_HZ).astype(int).tolist())
@@ -90,6 +90,9 @@ class Tuner(FinderTrainer):
                 self.plan.report("learning from an hour of the audio, chosen mostly where the calls are")
                 return
             yield samples_of(recording, channel, start_s, end_s), rate_of(recording), inside.shifted(-start_s), complete
+
+    def _balanced(self, examples: list) -> list:
+        return examples
 
     def _front_end(self, sample_rate: float) -> Any:
         return front_end_for(self.description["front_end"], sample_rate)

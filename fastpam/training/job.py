@@ -1,5 +1,6 @@
 """``train``: from labelled data to a checked ONNX file, with figures from data that it did not learn."""
 
+import functools
 import hashlib
 import importlib
 import shutil
@@ -78,9 +79,10 @@ def train(
     if (cast := str(data).removeprefix(loading.SIMULATED)) != str(data):
         report(f"simulating {scenes} scenes")
         source = loading.simulate_into(work / f"{cast}-{scenes}-{plan.seed}", cast, scenes, plan.seed)
-    loaded = load_data(
-        source, complete="all" if complete else "stated", label_column=label_column, class_pattern=class_pattern
-    )
+    load = functools.partial(load_data, source, label_column=label_column, class_pattern=class_pattern)
+    loaded = load(complete="all" if complete else "stated")
+    if complete and not loading.class_counts(loaded):  # clips in a folder a class, which are complete by nature
+        loaded = load()
     if source.is_dir() and not class_pattern and all(recording.is_clip for recording in loaded):
         loading.refuse_empty_classes(source, loaded)
     chosen = _chosen(loading.renamed(loaded, renames or {}), labels, min_examples, report)

@@ -1,5 +1,6 @@
 """The beluga paper's ResNet-18, for call type or for presence, and its multi-label Inception v3."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -29,6 +30,7 @@ class ResNetTrainer(ClassifierTrainer):
         "batch": 32,
         "rate": 1e-3,
         "weight_decay": 0.01,
+        "frozen": False,  # only the head learns, from features that are computed once, without augmentation
         "size": [224, 224],
         "window_s": 1.5,
         "band_hz": [100.0, 70_000.0],
@@ -64,16 +66,28 @@ class ResNetTrainer(ClassifierTrainer):
     def fit(self, training: Recordings, checkpoint: Path) -> bytes:
         settings, device = self.settings, self.plan.device
         torch.manual_seed(self.plan.seed)
-        backbone = timm_network(self.NETWORK, self.plan.weights or self.WEIGHTS, self.wanted.shape[1])
-        network = nn.Sequential(AsPhoto(), backbone).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        frozen, outputs = settings["frozen"], self.wanted.shape[1]
+        backbone = timm_network(self.NETWORK, self.plan.weights or self.WEIGHTS, 0 if frozen else outputs)
+        whole = network = nn.Sequential(AsPhoto(), backbone).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         indices = excerpts.within(self.excerpts, training)
         watched = self.inner_folds(indices, 4) == 0  # with a fifth held out, this gives the paper's 60/20/20
         learnt = indices[~watched] if (~watched).sum() > 1 else indices
+        given: Callable[..., Tensor] = self._batch
+        if frozen:
+            features = self._frozen_features(whole, indices)
+            network = nn.Sequential(
+                nn.BatchNorm1d(features.shape[1]), nn.Dropout(0.5), nn.Linear(features.shape[1], outputs)
+            )
+            network.to(device)
+
+            def given(batch: np.ndarray) -> Tensor:
+                return features[np.searchsorted(indices, batch)]
+
         weights = torch.from_numpy(self._class_weights(self.wanted[learnt])).to(device)
 
         def loss_of(batch: np.ndarray, rng: np.random.Generator) -> Tensor:
-            pictures, wanted = self._batch(batch), torch.from_numpy(self.wanted[batch]).to(device)
-            logits = network(pictures if self.plan.presence else self._augmented(pictures, rng))
+            pictures, wanted = given(batch), torch.from_numpy(self.wanted[batch]).to(device)
+            logits = network(pictures if self.plan.presence or frozen else self._augmented(pictures, rng))
             if self.classes:
                 return functional.cross_entropy(logits, wanted.argmax(1), weights)
             known = wanted.isfinite().float()
@@ -81,20 +95,27 @@ class ResNetTrainer(ClassifierTrainer):
 
         def validate() -> float:
             batches = np.array_split(indices[watched], 1 + watched.sum() // 64)
-            logits = torch.cat([network(self._batch(batch)) for batch in batches]).cpu().numpy()
+            logits = torch.cat([network(given(batch)) for batch in batches]).cpu().numpy()
             wanted = self.wanted[indices[watched]]
             if self.classes:
                 return Confusion.count(map(str, wanted.argmax(1)), map(str, logits.argmax(1))).balanced_accuracy
             known = np.isfinite(wanted).all(1)
             return multilabel_figures(wanted[known] == 1, logits[known] > 0)["mean_balanced_accuracy"]
 
-        optimiser = torch.optim.Adam(
+        optimiser = torch.optim.AdamW(
             network.parameters(), settings["rate"], weight_decay=settings["weight_decay"], fused=True
         )
         schedule = Schedule(settings["epochs"], settings["batch"], validate=validate)
         self.history = run_epochs(self, network, optimiser, loss_of, learnt, schedule, checkpoint)
-        network.append(nn.Softmax(1) if self.classes else nn.Sigmoid())
-        return exported(network, self.seen(indices[0])[None], {}, self.description)
+        whole.extend([network] * frozen + [nn.Softmax(1) if self.classes else nn.Sigmoid()])
+        return exported(whole, self.seen(indices[0])[None], {}, self.description)
+
+    @torch.no_grad()
+    def _frozen_features(self, backbone: nn.Module, indices: np.ndarray) -> Tensor:
+        self.plan.report(f"computing the features of {len(indices)} examples")
+        return torch.cat(
+            [backbone.eval()(self._batch(batch)) for batch in np.array_split(indices, 1 + len(indices) // 16)]
+        )
 
     def _class_weights(self, wanted: np.ndarray) -> np.ndarray:
         counts = np.nansum(wanted, 0).clip(1)

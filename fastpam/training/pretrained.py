@@ -45,6 +45,8 @@ class AsPhoto(nn.Module):
 
 
 def picture_view(**description: Any) -> Picture:
+    if description.get("scale") == "floor":
+        description = {"range_db": 25.0, "gamma": 0.5} | description
     try:
         return Picture(**description)
     except ValueError as error:

@@ -62,9 +62,12 @@ class TextureTrainer(ClassifierTrainer):
         if not any(band_hz):
             band_hz = labelled_band_hz(data) or heard_band_hz(data, excerpts.at_most(calls, 200, self.rng))
         usual_s = float(np.median(lengths_s).clip(0.05, LONGEST_S))
+        cycle_s = 1 / max(band_hz[1], 1)
         pad_s = round(min(0.25 * usual_s + 0.02, 0.5), 3)
         window_s = min(1.3 * np.quantile(lengths_s, 0.98) + 2 * pad_s, 6 * usual_s + 2 * pad_s, LONGEST_S)
-        frame_s = self.settings["frame_s"] or min(max(232 / max(band_hz[1], 1), usual_s / 70, 0.002), 0.5)
+        frame_s = self.settings["frame_s"] or min(
+            max(min(232 * cycle_s, usual_s / 20), 32 * cycle_s, usual_s / 70, 0.002), 1
+        )
         window_s = self.settings["window_s"] or max(window_s, 0.1)
         try:
             return Textures(band_hz, 0.05, round(float(window_s), 2), pad_s, round(frame_s, 4))
@@ -140,7 +143,7 @@ def _ridge(rows: np.ndarray, wanted: np.ndarray, folds: np.ndarray, copies: int)
 
     losses = np.zeros((len(_PENALTIES), len(_SHARPNESS)))
     for row, penalty in enumerate(_PENALTIES):
-        for held in (folds == fold for fold in np.unique(folds)):
+        for held in (folds == fold for fold in np.unique(folds)[: 1 if len(rows) > _MOST_ROWS / 3 else None]):
             scores = kernel[np.ix_(held, ~held)] @ solved(~held, penalty)
             chances = log_softmax(_SHARPNESS[:, None, None] * scores, 2)
             losses[row] -= (chances * wanted[held] * weight[held, None]).sum((1, 2))
@@ -166,9 +169,8 @@ class _Head(nn.Module):
     def scaled(self, features: Tensor) -> Tensor:
         blocks = ((features - self.centre) * self.scale).split(list(BLOCKS), 1)
         shares = [(weight / sum(_BLOCK_WEIGHTS)) ** 0.5 for weight in _BLOCK_WEIGHTS]
-        return torch.cat(
-            [share * nn.functional.normalize(block) for share, block in zip(shares, blocks, strict=True)], 1
-        )
+        scaled = [share * nn.functional.normalize(block) for share, block in zip(shares, blocks, strict=True)]
+        return torch.cat([*scaled, torch.ones_like(features[:, :1])], 1)
 
     def forward(self, features: Tensor) -> Tensor:
         rows = self.scaled(features)

@@ -75,6 +75,7 @@ class YoloTrainer(BoxTrainer):
 
     def _network(self) -> Any:
         os.environ.setdefault("YOLO_OFFLINE", "true")  # or importing it calls out to the internet
+        os.environ.setdefault("YOLO_VERBOSE", "false")  # or it prints among the results
         tasks, cfg = (require(f"ultralytics.{name}", "yolo") for name in ("nn.tasks", "cfg"))
         torch.manual_seed(self.plan.seed)
         classes = len(self.description["labels"])

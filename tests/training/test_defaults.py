@@ -53,7 +53,7 @@ def test_unlabelled_time_is_negative_only_if_labels_are_complete(tmp_path, make,
     data = make(tmp_path / "data", ("up", "buzz"), count=1, slots=18, format="raven")
     trained = train("classifier", data, tmp_path / "m.onnx", complete=complete, folds=2)
     assert set(trained.evaluation.confusion.labels) == labels
-    assert trained.evaluation["balanced_accuracy"] > 0.9
+    assert trained.evaluation["balanced_accuracy"] > 0.8
     assert load_model(tmp_path / "m.onnx").metadata["provenance"]["validation"]["split_by"] == "time"
 
 

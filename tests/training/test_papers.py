@@ -37,7 +37,7 @@ def test_resnet18_names_call_types(tmp_path, two_kinds):
     ("architecture", "options", "settings"),
     [
         ("resnet18", {"presence": "up"}, {"size": [32, 32], "epochs": 4}),
-        ("inception", {}, {"size": [75, 75], "epochs": 5}),
+        ("inception", {}, {"size": [75, 75], "epochs": 20, "frozen": True}),
     ],
 )
 def test_presence_in_windows(tmp_path, two_kinds, architecture, options, settings):
@@ -86,7 +86,7 @@ def test_detr_finds_calls(tmp_path, two_kinds):
 
 def test_yolo_finds_whistles(tmp_path, make):
     pytest.importorskip("ultralytics")
-    settings = {"variant": "n", "size": [64, 64], "window_s": 1.0, "band_hz": [0, 5000], "epochs": 14, "batch": 8}
+    settings = {"variant": "n", "size": [96, 96], "window_s": 2.0, "band_hz": [0, 8000], "epochs": 16, "batch": 4}
     _, trained = fitted("detector", "yolov8", make(tmp_path / "data", ("up",), count=16), tmp_path, settings)
     assert trained.evaluation["map50"] > 0.5
 

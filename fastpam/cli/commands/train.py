@@ -69,6 +69,7 @@ def train(
     refuse_existing(output, overwrite)
     torch, *_ = (require(module, "train") for module in ("torch", "onnx", "sklearn"))
     torch.set_num_threads(threads or usable_cores())
+    torch.set_flush_denormal(True)  # weights that have decayed to nearly nothing slow a processor severalfold
     note = Progress().note
     if data.lower().endswith(".toml"):
         from fastpam.training.recipe import run_recipe

@@ -17,17 +17,14 @@ WARM_UP_S = 12  # merging after a detector needs 10 s of that detector's settled
 
 @dataclasses.dataclass(frozen=True)
 class Chain:
-    """With both networks, the tracer takes the boxes that the classifier gives its label."""
+    """The tracer takes the boxes that have its label."""
 
     classifier: ClipClassifier | None
     tracer: BoxTracer | None
     min_score: float
     join_s: float  # boxes nearer than this in time are classified as one, as the harmonics of a call must be
     merge: bool  # by the beluga paper's second rule
-
-    @property
-    def labels(self) -> list[str]:
-        return self.classifier.classes if self.classifier else self.tracer.model.labels if self.tracer else []
+    labels: list[str]  # a box whose own label is not among them takes the first, until it is classified
 
 
 class ChainStage:
@@ -52,7 +49,7 @@ class ChainStage:
         return self._advance([part for detector in self._detectors for part in detector.flush()], np.inf, np.inf)
 
     def _advance(self, found: list[Detections], now_s: float, heard_s: float) -> list[Detections]:
-        rows, self._boxes_from_s = rows_of(Detections.concatenate(found)), now_s
+        rows, self._boxes_from_s = rows_of(Detections.concatenate(found), self._chain.labels), now_s
         if self._joiner:
             rows, now_s = self._joiner.merged(rows, now_s), self._joiner.pending_from_s
         rows = np.concatenate([self._waiting, rows])

@@ -9,7 +9,9 @@ from fastpam.detection.boxes.tape import as_floats
 from fastpam.detection.boxes.views import Picture, View, Waveform
 from fastpam.detection.model import Model
 from fastpam.detection.settings import DetectorSettings
-from fastpam.errors import ModelError, SettingsError
+from fastpam.detections import Detections
+from fastpam.errors import FastpamError, ModelError, SettingsError
+from fastpam.source import Source
 
 ABSENCE = "absence"
 _MOST_OVERLAP = 0.45  # of two boxes of one class, as intersection over union
@@ -40,6 +42,8 @@ class Network:
     def _run(self, seen: np.ndarray, axes: int) -> np.ndarray:
         try:
             output = self.model.run(seen[None])[0]
+        except FastpamError:
+            raise
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise ModelError(f"{self.model.name}: does not take the input that it describes") from error
         self._require(output.ndim == axes and output.size > 0)
@@ -72,6 +76,16 @@ class ClipClassifier(Network):
         if self.model.metadata.get("simulated_absence"):  # a clip is one of the user's classes, which lack this one
             chances = chances[:-1] / (chances[:-1].sum() + 1e-30)
         return dict(zip(self.model.labels, chances.tolist(), strict=False))
+
+    def rows_of_clip(self, clip: Source) -> Detections:
+        """Its likeliest class, and whatever is present, as rows that span the clip's first channel."""
+        chances = self.classify_clip(clip.read(0, clip.frames)[:, 0], clip.sample_rate)
+        classes = [label for label in self.classes if label in chances]
+        labels = (
+            [max(classes, key=chances.__getitem__)] if classes else [p for p in self.presences if chances[p] >= 0.5]
+        )
+        scores = np.round([chances[label] for label in labels], 3)
+        return Detections.build([0] * len(labels), end_s=clip.frames / clip.sample_rate, label=labels, score=scores)
 
 
 class Presence(ClipClassifier):

@@ -16,8 +16,9 @@ NO_ROWS = np.empty((0, SNR + 1))
 _PAST_MARK_S = 5
 
 
-def rows_of(found: Detections) -> np.ndarray:
-    columns = found.start_s, found.end_s, found.low_hz, found.high_hz, found.score, np.zeros(len(found)), found.snr_db
+def rows_of(found: Detections, labels: Sequence[str] = ()) -> np.ndarray:
+    numbers = [labels.index(label) if label in labels else 0 for label in found.label]
+    columns = found.start_s, found.end_s, found.low_hz, found.high_hz, found.score, numbers, found.snr_db
     return np.column_stack(columns)
 
 

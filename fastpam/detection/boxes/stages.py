@@ -27,7 +27,10 @@ class BoxStages:
             join_s, merge = 0.0, False
             if classifier and (chosen := settings.classifier):
                 join_s, merge = classifier.join_s if chosen.join_s is None else chosen.join_s, chosen.merge
-            self._chain = Chain(classifier, tracer, settings.min_score, join_s, merge)
+            labels = classifier.classes if classifier else network.model.labels
+            if not classifier and self.detector and labels[0] in self.detector.model.labels:
+                labels = list(dict.fromkeys(labels + self.detector.model.labels))
+            self._chain = Chain(classifier, tracer, settings.min_score, join_s, merge, labels)
         self.settings = settings
         self.warm_up_s = WARM_UP_S * (bool(self._chain) + bool(self.detector))
 

@@ -15,7 +15,7 @@ from fastpam.detection.settings import Band
 LONGEST_S = 10.0
 LARGEST_SIDE = 2048
 SCALES = ("peak", "floor", "box", "dbfs")
-_FLOOR_MARGIN_DB = 4.0  # over the median, which a fifth of the noise exceeds
+_WIDEST_NOISE_DB = 6.0  # a wider spread is a call that fills the window
 _FEWEST_SAMPLES = 400  # one frame of AVES
 
 
@@ -74,7 +74,7 @@ class Picture(View):
     """``(channels, height, width)`` from 0 to 1, with high frequencies on top. What the recording lacks is empty.
 
     The scale is ``peak`` for the beluga paper's min-max and amplification, or runs over ``range_db``: up from each
-    bin's median (``floor``), from the picture's median to at least its peak (``box``), or up from ``lowest_dbfs``.
+    row's noise (``floor``), from the picture's median to at least its peak (``box``), or up from ``lowest_dbfs``.
     """
 
     size: tuple[int, int] = (224, 224)
@@ -107,10 +107,12 @@ class Picture(View):
         bins, (height, width) = range(first, min(stop, grid.n_fft // 2)), self.size
         picture = np.zeros((height, width), np.float32)
         if bins and len(samples) >= grid.n_fft:
-            levels = self._scaled(images.spectrogram(samples, n_fft=grid.n_fft, bins=bins), grid)
+            power = images.spectrogram(samples, n_fft=grid.n_fft, bins=bins)
             columns = min(width, max(1, round(width * len(samples) / sample_rate / self.shortest_s)))
             rows = max(1, round(height * len(bins) / (stop - first)))
-            picture[-rows:, :columns] = images.resize(levels, shape=(columns, rows)).T[::-1]
+            if self.scale == "floor":  # averaging power first calms the noise, so that faint calls show
+                power = images.resize(power, shape=(columns, rows))
+            picture[-rows:, :columns] = images.resize(self._scaled(power, grid), shape=(columns, rows)).T[::-1]
         return self.finished(picture)
 
     def finished(self, picture: np.ndarray) -> np.ndarray:
@@ -130,7 +132,8 @@ class Picture(View):
         if self.scale == "dbfs":
             levels -= self.lowest_dbfs + 20 * math.log10(grid.n_fft / 4)  # a full-scale sine under the Hann window
         elif self.scale == "floor":
-            levels -= np.median(levels[:: 1 + len(levels) // 256], 0) + _FLOOR_MARGIN_DB
+            quiet, usual = np.quantile(levels, [0.05, 0.25], 0)
+            levels -= quiet + min(2 * np.median(usual - quiet), _WIDEST_NOISE_DB)  # in noise, about the median
         else:
             levels -= np.median(levels)
             range_db = max(range_db, levels.max())
