@@ -34,7 +34,9 @@ def check_kernels(samples: np.ndarray, sample_rate: float, contours: list[np.nda
     with using(device):
         on_card = [import_cupy().asarray(array) for array in (samples, power, levels)]
     theirs: Any = images.spectrogram(on_card[0])
-    yield _check("spectrogram", _off(theirs.get(), power) / (power.max() or 1), "of the peak", 1e-5)
+    yield _check(
+        "spectrogram", _off(theirs.get(), power) / (power[np.isfinite(power)].max(initial=0) or 1), "of the peak", 1e-5
+    )
     steps: dict[str, tuple[Any, np.ndarray, Any]] = {
         "decibels": (images.decibels, power, on_card[1]),
         "noise floor": (images.noise_floor, levels, on_card[2]),
@@ -59,8 +61,8 @@ def check_preset(samples: np.ndarray, sample_rate: float, pipeline: Pipeline) ->
     for label in pipeline.labels:
         one, other = ours[ours.label == label], theirs[theirs.label == label]
         rows, traced = max(len(one), len(other)), bool(len(one.contour_time_s) or len(other.contour_time_s))
-        # A score or an area that lies on its threshold can always cost one row.
-        allowed = max(1, int(rows * (UNMATCHED_WHISTLE_SHARE if traced else UNMATCHED_SHARE)))
+        # A score or an area that lies on its threshold can cost a row, and a join two.
+        allowed = max(2, int(rows * UNMATCHED_WHISTLE_SHARE)) if traced else max(1, int(rows * UNMATCHED_SHARE))
         differing = max(unmatched(one, other), unmatched(other, one))
         yield _check(f"preset {pipeline.name}, {label}", differing, f"rows of {rows}", allowed)
 

@@ -40,7 +40,7 @@ def _try_libraries(cupy: ModuleType, number: int) -> None:
     """CuPy loads NVRTC and cuFFT only when they are first used."""
     try:
         with cupy.cuda.Device(number):
-            cupy.cumsum(cupy.fft.rfft(cupy.zeros(16, "float32")).view("float32")).get()
+            cupy.cumsum(cupy.fft.rfft(cupy.zeros(16, "float32"))).get()
     except Exception as error:  # CuPy's errors share no narrower base
         raise DeviceError(f"CuPy cannot run on cuda:{number} ({first_line(error)}): run {SETUP}") from error
 

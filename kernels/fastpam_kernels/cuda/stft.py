@@ -11,7 +11,7 @@ from fastpam_kernels.cuda.launch import Array, Kernel
 from fastpam_kernels.stft import hann
 
 # Every transform has this many, however few are wanted: one plan serves, and a frame's last bits never vary.
-FFT_SAMPLES = 1 << 23
+FFT_SAMPLES = 1 << 24
 
 _window_frames, _band_power = Kernel("stft", "window_frames"), Kernel("stft", "band_power")
 
@@ -41,7 +41,8 @@ def transform(signals: Signals, n_fft: int, hop: int, bands: Sequence[Band]) -> 
         count = min(batch, rows - first)
         arguments = (frames, first, runs, signals.run_rows, signals.stride, hop, window, n_fft)
         _window_frames(count * n_fft, *arguments, element=signals.dtype)
-        spectra = cupy.fft.rfft(frames).view(np.float32)
+        # CuPy leaves the order of the result to cuFFT.
+        spectra = cupy.ascontiguousarray(cupy.fft.rfft(frames), np.complex64).view(np.float32)
         for out, first_bin, floor_db in bands:
             width, scale = out.shape[1], (floor_db is not None, floor_db or 0)
             _band_power(count * width, out[first : first + count], spectra, n_fft // 2 + 1, first_bin, width, *scale)
