@@ -72,7 +72,6 @@ def run_recipe(
     materials = load_materials(backgrounds, contours)
     if not (materials.backgrounds and materials.contours):
         report("without both --backgrounds and --contours, this will not reproduce the shipped network")
-    description["provenance"] = recipe.get("provenance", {}) | {key: recipe[key] for key in ("scenes", "training")}
     report(f"simulating {plan['count']} scenes")
     scenes = scenes_of(plan, materials, TRAINING, plan["count"])
     examples = [example for scene in scenes for example in examples_of(description, scene)]
@@ -93,4 +92,6 @@ def add_scorers(recipe: dict[str, Any], materials: Materials, network: Path, out
         scorers = fit_tracer_scorers([trace(model, scene) for scene in scenes], description["thresholds"])
     else:
         scorers = fit_call_scorers(model, scenes)
-    output.write_bytes(described(network.read_bytes(), description | {"scorers": scorers}))
+    provenance = {key: recipe[key] for key in ("scenes", "training", "validation")}
+    provenance |= recipe.get("provenance", {}) if materials.backgrounds and materials.contours else {}
+    output.write_bytes(described(network.read_bytes(), description | {"scorers": scorers, "provenance": provenance}))
