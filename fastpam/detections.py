@@ -188,13 +188,13 @@ class Detections:
         ``audio`` is needed where the rows' ``file`` is not a path: give the recording, its folder, the survey, or
         samples with their ``sample_rate``. ``file`` chooses among several. A long file is cut to its calls.
         """
-        from fastpam.plotting import plot
+        from fastpam.notebook import plot
 
         span = {"start_s": start_s, "end_s": end_s, "high_hz": high_hz}
         return plot(self, audio, ax=ax, sample_rate=sample_rate, file=file, channel=channel, **span)
 
     def _repr_html_(self) -> str:
-        from fastpam.plotting import notebook_table
+        from fastpam.notebook import notebook_table
 
         return notebook_table(self)
 

@@ -27,7 +27,7 @@ class Imported:
 
 def survey_beside(labels: Path) -> Path:
     """Where the review of a label file or folder is kept, unless the user says otherwise."""
-    labels = labels.absolute()
+    labels = labels.resolve() if labels.is_dir() else labels.absolute()
     return labels.with_name(f"{labels.name if labels.is_dir() else bare_name(labels)}.review.db")
 
 

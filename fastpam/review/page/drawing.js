@@ -29,6 +29,11 @@ export function line(context, to, points, strokeStyle, lineWidth = 1.5, dashes =
   context.setLineDash([]);
 }
 
+export function upright(context, to, time, ...style) {
+  const ends = [to.top, to.top + to.height].map((y) => [time, to.freq(y)]);
+  line(context, to, ends, ...style);
+}
+
 export function outline(context, to, call, shape, lineWidth) {
   const points = shape.contour.length ? shape.contour : corners(shape);
   line(context, to, points, colour(stateOf(call)), lineWidth, call.review === "rejected" ? [3, 4] : []);

@@ -1,6 +1,6 @@
 // Draws the editor: the spectrogram, the calls on it, and what is known of the selected one.
 import { byId, element, freshContext } from "./dom.js";
-import { axes, caption, colour, corners, dot, line, outline } from "./drawing.js";
+import { axes, caption, colour, corners, dot, line, outline, upright } from "./drawing.js";
 import { clockOf } from "./gallery.js";
 import { boxHandles, contourHandles, frameOf } from "./hits.js";
 import { play } from "./player.js";
@@ -41,16 +41,7 @@ function draw() {
   if (state.overlay) for (const shown of shownCalls()) drawCall(context, to, shown);
   if (tool.sketch) line(context, to, tool.sketch, colour("focus"), 1.5, [5, 3]);
   for (const [time, freq] of tool.clicks) dot(context, to.x(time), to.y(freq), colour("focus"));
-  if (cursor_s !== null)
-    line(
-      context,
-      to,
-      [
-        [cursor_s, view.low_hz],
-        [cursor_s, view.high_hz],
-      ],
-      colour("focus"),
-    );
+  if (cursor_s !== null) upright(context, to, cursor_s, colour("focus"));
 }
 
 function drawFiles(context, to) {
@@ -70,17 +61,7 @@ function drawFiles(context, to) {
       const x = Math.max(to.x(start_s), to.left) + 5;
       if (to.x(end_s) > x + 80) caption(context, "fully reviewed", x, to.top + to.height - 10, colour("accepted"));
     }
-    line(
-      context,
-      to,
-      [
-        [file.start_s, 0],
-        [file.start_s, scene.view.high_hz],
-      ],
-      colour("soft"),
-      1,
-      [2, 4],
-    );
+    upright(context, to, file.start_s, colour("soft"), 1, [2, 4]);
     const x = Math.max(to.x(file.start_s), to.left) + 5;
     if (to.x(file.end_s) > x + context.measureText(file.name).width) caption(context, file.name, x, to.top + 14);
   }

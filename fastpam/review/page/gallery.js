@@ -1,8 +1,8 @@
 // A page of tiles, as many as fit the window.
 import { byId, element, freshContext } from "./dom.js";
-import { caption, colour, line, outline, shapeOf } from "./drawing.js";
+import { caption, colour, outline, shapeOf, upright } from "./drawing.js";
 import { play } from "./player.js";
-import { fetchPicture, paint, scales, viewOf } from "./spectrogram.js";
+import { display, fetchPicture, paint, scales, viewOf } from "./spectrogram.js";
 import { calls, labelOf, list, listUpTo, state, stateOf } from "./store.js";
 
 const TILE_WIDTH = 220,
@@ -94,7 +94,16 @@ async function draw(id) {
     to = scales(view, areaOf(canvas));
   const entry = fetchPicture(view, to);
   await entry.ready;
-  if (call !== calls.get(id)) return;
+  const looks = [
+    call,
+    entry,
+    state.overlay,
+    display.brightness.value,
+    display.contrast.value,
+    cursor?.id === id && cursor,
+  ];
+  if (call !== calls.get(id) || looks.every((part, index) => part === tile.looks?.[index])) return;
+  tile.looks = looks;
   tile.querySelector("p").textContent = entry.error?.message ?? "";
   tile.dataset.drawn = true;
   const context = freshContext(canvas);
@@ -103,16 +112,7 @@ async function draw(id) {
   if (state.overlay) outline(context, to, call, shapeOf(call), 1.25);
   caption(context, `${Math.round(view.high_hz / 1e3)} kHz`, 4, 12);
   caption(context, `${Math.round(view.low_hz / 1e3)}`, 4, to.height - 4);
-  if (cursor?.id === id)
-    line(
-      context,
-      to,
-      [
-        [cursor.time, view.low_hz],
-        [cursor.time, view.high_hz],
-      ],
-      colour("focus"),
-    );
+  if (cursor?.id === id) upright(context, to, cursor.time, colour("focus"));
 }
 
 /** One at a time, so that a decision never waits behind them. */
