@@ -55,7 +55,8 @@ class TextureTrainer(ClassifierTrainer):
         self.description |= {"join_s": _JOIN_S, "min_rate_hz": min(2 * view.band_hz[1], *map(rate_of, data))}
         low_hz, high_hz = view.band_hz
         plan.report(f"band {low_hz:g}-{high_hz:g} Hz, frames of {view.frame_s:g} s, calls up to {view.longest_s:g} s")
-        self._lengths_s, self._features = lengths_s, np.empty(0)
+        self._lengths_s = lengths_s
+        self._features: np.ndarray = np.empty(0)
 
     def _view(self, data: Recordings, calls: list[excerpts.Excerpt], lengths_s: np.ndarray) -> Textures:
         band_hz = self.settings["band_hz"]
@@ -147,7 +148,7 @@ def _ridge(rows: np.ndarray, wanted: np.ndarray, folds: np.ndarray, copies: int)
             scores = kernel[np.ix_(held, ~held)] @ solved(~held, penalty)
             chances = log_softmax(_SHARPNESS[:, None, None] * scores, 2)
             losses[row] -= (chances * wanted[held] * weight[held, None]).sum((1, 2))
-    row, column = np.unravel_index(losses.argmin(), losses.shape)
+    row, column = divmod(int(losses.argmin()), len(_SHARPNESS))
     return (_SHARPNESS[column] * rows.T @ solved(np.ones(len(rows), bool), _PENALTIES[row])).astype(np.float32)
 
 
