@@ -163,7 +163,7 @@ class Detections:
         order: dict[str, int] = {}
         files = [order.setdefault(name, len(order)) for name in self.file]
         ties = (self.label.astype(str), self.high_hz, self.low_hz, self.end_s, self.channel)
-        return self[np.lexsort((*ties, self.start_s, files))]
+        return self[np.lexsort((*ties, self.start_s, np.array(files)))]
 
     def to_pandas(self) -> Any:
         """A DataFrame of the columns, without the contours."""

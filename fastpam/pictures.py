@@ -82,7 +82,7 @@ def picture(
     stacked = max(len(bins) // rows, 1) if rows else 1
     kept = len(bins) // stacked * stacked
     if stacked > 1:
-        image = sum(image[:, offset:kept:stacked] for offset in range(stacked)) / np.float32(stacked)
+        image = np.asarray(sum(image[:, offset:kept:stacked] for offset in range(stacked))) / np.float32(stacked)
     edges_s = start / rate + grid.time_s(np.array([-0.5, frames - 0.5]))
     edges_hz = (bins.start + np.array([-0.5, kept - 0.5])) * grid.bin_hz
     return Picture(decibels(image, floor_db=_DEEPEST_DB), *edges_s.tolist(), *edges_hz.tolist())

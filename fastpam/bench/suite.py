@@ -33,8 +33,8 @@ def measure(samples: np.ndarray, sample_rate: float, quiet: np.ndarray | None = 
     if (cores := usable_cores()) > 1 and any(name == "preset default" for name, _, _ in works):
         # Each thread needs minutes of audio to make up for the 20 s that it reads before its span.
         long = np.resize(samples, int(min(240 * cores, 4e8 / sample_rate) * sample_rate))
-        work = functools.partial(fastpam.detect, long, sample_rate=sample_rate)
-        works.append((f"preset default, {cores} threads", work, len(long) / sample_rate))
+        threaded = functools.partial(fastpam.detect, long, sample_rate=sample_rate)
+        works.append((f"preset default, {cores} threads", threaded, len(long) / sample_rate))
     for name, work, audio_s in works:
         ratio = audio_s / best_seconds({name: work}, rounds=4, patience_s=1)[name]
         yield {

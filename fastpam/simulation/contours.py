@@ -15,7 +15,7 @@ Contour = tuple[np.ndarray, np.ndarray]
 def random_shape(canvas: Canvas, centre_hz: float, real: Sequence[Contour]) -> np.ndarray:
     """A control curve of frequencies round about ``centre_hz``."""
     if real and canvas.chance(0.5):
-        shape = _stretched(canvas, real[canvas.rng.integers(len(real))])
+        shape = _stretched(canvas, real[int(canvas.rng.integers(len(real)))])
     else:
         makers = [spline_shape, _loops, _chirp, _flat]
         shape = makers[canvas.rng.choice(len(makers), p=[0.55, 0.17, 0.16, 0.12])](canvas)

@@ -11,6 +11,7 @@ from fastpam.errors import SettingsError, unknown
 from fastpam.simulation import broadband_confusers, calls, tonal_confusers
 from fastpam.simulation.canvas import Canvas
 from fastpam.simulation.contours import Contour
+from fastpam.simulation.masking import grade_covered_faint
 from fastpam.simulation.sea import Background, lay_background, record
 from fastpam.simulation.whistles import add_whistles
 
@@ -92,8 +93,12 @@ def simulate(
     sample_rate: int = 96_000,
     cast: str = "dolphins",
     materials: Materials | None = None,
+    grade_covered: bool = True,
 ) -> Scene:
-    """A scene with exact labels. The same arguments give the same scene."""
+    """A scene with exact labels. The same arguments give the same scene.
+
+    Without ``grade_covered``, a call that a louder sound covers keeps its grade; training judges that frame by frame.
+    """
     if cast not in CASTS:
         raise unknown("cast", cast, CASTS)
     for name, value, (low, high) in (("rate", sample_rate, RATE_LIMITS_HZ), ("length", seconds, LENGTH_LIMITS_S)):
@@ -117,6 +122,8 @@ def simulate(
             for call, mean in players.calls.items():
                 for _ in range(canvas.rng.poisson(mean)):
                     call(canvas)
+    if grade_covered:
+        grade_covered_faint(canvas)
     return Scene(record(canvas), sample_rate, labels_of(canvas))
 
 

@@ -28,11 +28,11 @@ def lay_background(canvas: Canvas, backgrounds: Sequence[Background]) -> None:
     if not backgrounds or canvas.chance(0.4):
         canvas.samples += canvas.noise(size)
         return
-    samples, rate = backgrounds[canvas.rng.integers(len(backgrounds))]
+    samples, rate = backgrounds[int(canvas.rng.integers(len(backgrounds)))]
     # Played faster, a narrow recording reaches further up a wide scene.
     rate *= canvas.log_between(0.85, np.clip(canvas.sample_rate / rate, 1.15, 2.7))
     wanted = int(size * rate / canvas.sample_rate) + 16
-    first = canvas.rng.integers(max(1, len(samples) - wanted))
+    first = int(canvas.rng.integers(max(1, len(samples) - wanted)))
     excerpt = np.pad(samples[first : first + wanted], (0, max(0, first + wanted - len(samples))), "wrap")
     canvas.samples += soxr.resample(excerpt, rate, canvas.sample_rate, "LQ")[:size] * np.sqrt(canvas.sample_rate / rate)
     if rate < canvas.sample_rate:

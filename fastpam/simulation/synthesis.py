@@ -13,7 +13,7 @@ def control_times(duration_s: float) -> np.ndarray:
 
 def _upsampled(canvas: Canvas, curve: np.ndarray) -> np.ndarray:
     """Straight lines between the control points, a value a sample."""
-    counts = np.diff(np.round(np.arange(len(curve)) * CONTROL_S * canvas.sample_rate).astype(np.int64))
+    counts: np.ndarray = np.diff(np.round(np.arange(len(curve)) * CONTROL_S * canvas.sample_rate).astype(np.int64))
     return curve[0] + np.cumsum(np.repeat(np.diff(curve) / counts, counts))
 
 

@@ -69,7 +69,7 @@ def call_loss(examples: Sequence[CallExample], network: nn.Module, rng: np.rando
         images[item, inside] = example.image[frames[inside]]
         middles = np.s_[STRIDE // 2 :: STRIDE]
         heard[item, inside[middles]] = example.heard[frames[middles][inside[middles]]]
-        tilt = np.linspace(*rng.uniform(0.8, 1.25, 2), images.shape[2], dtype=np.float32)
+        tilt = np.linspace(rng.uniform(0.8, 1.25), rng.uniform(0.8, 1.25), images.shape[2], dtype=np.float32)
         images[item, :, :, 0] *= tilt
     output, wanted = network(torch.from_numpy(images).permute(0, 3, 1, 2)), torch.from_numpy(heard)
     losses = functional.binary_cross_entropy_with_logits(

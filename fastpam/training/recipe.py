@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import torch
 
+import fastpam_models
 from fastpam.detection.front_ends import front_end_for
-from fastpam.detection.model import Model
+from fastpam.detection.model import Model, load_model
 from fastpam.detection.tiles import CELL_S, TILE_CELLS
 from fastpam.errors import SettingsError
 from fastpam.simulation.materials import load_materials
@@ -20,6 +21,7 @@ from fastpam.training.call_examples import call_examples, call_loss
 from fastpam.training.export import described, export
 from fastpam.training.loop import Report, fit
 from fastpam.training.networks import CallNet, WhistleNet
+from fastpam.training.restoring import restored
 from fastpam.training.scorers import fit_call_scorers, fit_tracer_scorers, trace
 from fastpam.training.whistle_examples import whistle_examples, whistle_loss
 from fastpam_kernels.bands import MEASURES
@@ -32,7 +34,7 @@ def scenes_of(plan: dict[str, Any], materials: Materials, purpose: int, count: i
         seed = [plan["seed"], purpose, index]
         rng = np.random.default_rng([*seed, 1])
         rate, cast, seconds = int(rng.choice(plan["rates"])), rng.choice(plan["casts"]), rng.choice(plan["seconds"])
-        yield simulate(seed, seconds=seconds, sample_rate=rate, cast=cast, materials=materials)
+        yield simulate(seed, seconds=seconds, sample_rate=rate, cast=cast, materials=materials, grade_covered=False)
 
 
 def examples_of(description: dict[str, Any], scene: Scene) -> Iterator[Any]:
@@ -48,16 +50,36 @@ def network_for(description: dict[str, Any]) -> torch.nn.Module:
     return CallNet(len(description["labels"]), len(description["front_end"]["edges_hz"]) - 1)
 
 
+def _call_network(description: dict[str, Any], schedule: dict[str, Any], example: np.ndarray) -> torch.nn.Module:
+    """A new one; or with ``start_from``, a shipped one in which each label starts as the one that it ``refines``."""
+    labels, bands = description["labels"], example.shape[-1]
+    if "start_from" not in schedule:
+        return network_for(description)
+    path = fastpam_models.FOLDER / f"{schedule['start_from']}.onnx"
+    known = load_model(path).labels
+    network: Any = restored(CallNet(len(known), bands), path, example)
+    sources = [known.index(old) for old in schedule["refines"]]
+    rows = torch.arange(len(known) * (1 + bands)).view(len(known), -1)[sources]
+    for name, weights in list(network.head.named_parameters()):
+        setattr(network.head, name, torch.nn.Parameter(weights.data[rows.flatten()]))
+    network.outputs = (len(labels), 1 + bands)
+    return network
+
+
 def train_network(recipe: dict[str, Any], examples: list[Any], checkpoint: Path, output: Path, report: Report) -> None:
-    description, schedule = recipe["model"], recipe["training"]
+    description, schedule, random = recipe["model"], recipe["training"], np.random.default_rng(0).random
     torch.manual_seed(schedule["seed"])
-    network, tracer = network_for(description), description["task"] == "tracer"
-    loss = functools.partial(whistle_loss if tracer else call_loss, examples)
-    fit(network, loss, schedule["steps"], schedule["seed"], checkpoint, report)
-    margin, bands = description["front_end"]["margin"], len(description["front_end"].get("edges_hz", ())) - 1
-    call_shape = (2, MEASURES, TILE_CELLS * round(CELL_S / description["front_end"]["step_s"]) + 2 * margin, bands)
-    example = np.random.default_rng(0).random((2, 1, 64, 96) if tracer else call_shape, np.float32)
-    export(network, example, {0: "batch", 2: "frames", 3: "bins"} if tracer else {0: "batch"}, description, output)
+    network: torch.nn.Module
+    if description["task"] == "tracer":
+        example, free_axes = random((2, 1, 64, 96), np.float32), {0: "batch", 2: "frames", 3: "bins"}
+        network, loss = network_for(description), functools.partial(whistle_loss, examples)
+    else:
+        front_end = description["front_end"]
+        frames = TILE_CELLS * round(CELL_S / front_end["step_s"]) + 2 * front_end["margin"]
+        example, free_axes = random((2, MEASURES, frames, len(front_end["edges_hz"]) - 1), np.float32), {0: "batch"}
+        network, loss = _call_network(description, schedule, example), functools.partial(call_loss, examples)
+    fit(network, loss, schedule["steps"], schedule["seed"], checkpoint, report, schedule.get("rate", 1.0))
+    export(network, example, free_axes, description, output)
 
 
 def run_recipe(

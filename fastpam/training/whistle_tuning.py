@@ -35,7 +35,7 @@ def with_traced_label(recording: LabelledRecording, label: str) -> LabelledRecor
 
 
 class WhistleTuner(Tuner):
-    DEFAULTS: ClassVar[dict[str, Any]] = {"steps": 1_500, "rate": 0.1, "scenes": 80}
+    DEFAULTS: ClassVar[dict[str, Any]] = {"steps": 1_500, "rate": 0.025, "scenes": 80}
     SHIPPED, CAST = "whistles", "whistlers"
 
     def __init__(self, data: Recordings, plan: Plan) -> None:

@@ -7,12 +7,12 @@ from fastpam_kernels.jit import kernel
 SILENT_DB = -200.0  # what digital silence, NaN and infinity become
 _DB_PER_OCTAVE = np.float32(10 * np.log10(2))
 # A least-squares fit of 10 log10(1 + x) on 0..1, right to 0.0001 dB.
-_C1, _C2, _C3, _C4, _C5 = np.float32([4.340328, -2.133343, 1.250537, -0.58526, 0.138124])
+_C1, _C2, _C3, _C4, _C5 = map(np.float32, (4.340328, -2.133343, 1.250537, -0.58526, 0.138124))
 
 
 @kernel
 def decibels(power: np.ndarray, column: int, floor_db: float, out: np.ndarray) -> np.ndarray:
-    """10 log10 of the columns from ``column`` on. What is under the floor, or not a finite number, becomes the floor."""
+    """10 log10 of the columns from ``column`` on. What is under the floor, or not finite, becomes the floor."""
     floor, words = np.float32(floor_db), power.view(np.int32)
     for row in range(len(out)):
         bits, levels = words[row, column:], out[row]
