@@ -22,7 +22,7 @@ _PART_FRAMES = 640
 
 
 class CallTuner(Tuner):
-    DEFAULTS: ClassVar[dict[str, Any]] = {"steps": 1_200, "rate": 0.3, "scenes": 40}
+    DEFAULTS: ClassVar[dict[str, Any]] = {"steps": 1_000, "rate": 0.1, "scenes": 40}
     SHIPPED, CAST = "calls", "nobody"
 
     def __init__(self, data: Recordings, plan: Plan) -> None:
