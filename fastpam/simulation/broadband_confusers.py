@@ -4,7 +4,9 @@ import numpy as np
 
 from fastpam.simulation.canvas import FRAME_S, Canvas, amplitude
 from fastpam.simulation.propagation import Hump, echoes
-from fastpam.simulation.synthesis import control_times, pulses, swell_db
+from fastpam.simulation.synthesis import CONTROL_S, control_times, pulses, swell_db
+
+Range = tuple[float, float]
 
 
 def shrimp(canvas: Canvas) -> None:
@@ -79,11 +81,35 @@ def lone_clicks(canvas: Canvas) -> None:
 def rushes(canvas: Canvas) -> None:
     """Breaking waves, divers' breaths and passing boats: noise that swells and has no pulse."""
     for _ in range(canvas.rng.integers(1, 3)):
-        times = control_times(canvas.log_between(0.15, 6))
-        level_db = canvas.between(2, 25) + swell_db(canvas, times, (0.01, 1.5), canvas.between(0, 4))
-        noise = canvas.noise(int(times[-1] * canvas.sample_rate))
-        noise *= np.interp(np.arange(len(noise)) / canvas.sample_rate, times, amplitude(level_db))
-        low_hz = canvas.log_between(200, 6_000)
-        spectrum = Hump.random(canvas, low_hz, low_hz * canvas.log_between(1.5, 100), (3, 20))
-        response = echoes(canvas, -20, 0.002, 0.004)
-        canvas.add(canvas.filtered(noise, spectrum, response), canvas.start_for(times[-1]))
+        _rush(canvas, (0.15, 6), (2, 25), (200, 6_000))
+
+
+def _rush(canvas: Canvas, lengths_s: Range, levels_db: Range, corners_hz: Range) -> None:
+    times = control_times(canvas.log_between(*lengths_s))
+    level_db = canvas.between(*levels_db) + swell_db(canvas, times, (0.01, 1.5), canvas.between(0, 4))
+    noise = canvas.noise(int(times[-1] * canvas.sample_rate))
+    noise *= np.interp(np.arange(len(noise)) / canvas.sample_rate, times, amplitude(level_db))
+    low_hz = canvas.log_between(*corners_hz)
+    spectrum = Hump.random(canvas, low_hz, low_hz * canvas.log_between(1.5, 100), (3, 20))
+    response = echoes(canvas, -20, 0.002, 0.004)
+    canvas.add(canvas.filtered(noise, spectrum, response), canvas.start_for(times[-1]))
+
+
+def crackle(canvas: Canvas) -> None:
+    """Spray and bubbles: a swell of clicks that have one spectrum, but no rhythm."""
+    times = control_times(canvas.log_between(0.3, 5))
+    swell = swell_db(canvas, times, (0.05, 1.5), canvas.between(1, 4))
+    rate_hz = canvas.log_between(15, 1_500) * amplitude(swell)
+    clicks = np.repeat(times, canvas.rng.poisson(rate_hz * CONTROL_S))
+    clicks = np.append(clicks + canvas.rng.uniform(0, CONTROL_S, len(clicks)), 0)
+    level_db = canvas.between(-12, 6) + canvas.rng.normal(0, canvas.between(3, 7), len(clicks))
+    low_hz = canvas.log_between(1_500, 20_000)
+    spectrum = Hump.random(canvas, low_hz, low_hz * canvas.log_between(2, 20), (3, 15))
+    sound = pulses(canvas, clicks, level_db + np.interp(clicks, times, swell) / 2)
+    response = echoes(canvas, canvas.between(-15, 3), canvas.log_between(0.0005, 0.01), 0.005)
+    canvas.add(canvas.filtered(sound, spectrum, response), canvas.start_for(times[-1]))
+
+
+def hiss(canvas: Canvas) -> None:
+    """A faint, smooth swell of noise high in the band."""
+    _rush(canvas, (0.3, 4), (-4, 8), (3_000, 25_000))

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
 from fastpam.detection import tracking
 from fastpam.detection.backlog import END, START, Groups
 from fastpam.detection.calls import heard_moments, link_moments
-from fastpam.detection.front_ends import front_end_for
+from fastpam.detection.front_ends import STRIDE, front_end_for
 from fastpam.detection.model import Model
 from fastpam.detection.scorer import Scorer
 from fastpam.detection.whistles import ridge_points
@@ -52,6 +53,14 @@ def fit_scorer(judged: list[tuple[np.ndarray, np.ndarray]], units: int, penalty:
     hidden = np.column_stack([weights, network.intercepts_[0] - weights @ centre])
     output = np.append(network.coefs_[1], network.intercepts_[1])
     return {"hidden": hidden.round(5).tolist(), "output": output.round(5).tolist()}
+
+
+def fit_plain_scorer(judged: list[tuple[np.ndarray, np.ndarray]], columns: int) -> dict[str, list]:
+    """A logistic regression on the first columns. Calls are too few for more: a hidden layer scores them erratically."""
+    table, answers = (np.concatenate(part) for part in zip(*judged, strict=True))
+    line, weights = LogisticRegression().fit(table[:, :columns], answers), np.zeros(table.shape[1] + 1)
+    weights[:columns], weights[-1] = line.coef_[0], line.intercept_[0]
+    return {"hidden": np.round([weights, -weights], 5).tolist(), "output": [1, -1, 0]}
 
 
 def trace(model: Model, scene: Labelled) -> Traced:
@@ -126,5 +135,9 @@ def fit_call_scorers(model: Model, scenes: Iterable[Labelled]) -> dict[str, dict
             found, true = link_moments(label, np.concatenate(rows)), scene.labels[scene.labels.label == label]
             inside = (found.rows[:, END, None] > true.start_s) & (found.rows[:, START, None] < true.end_s)
             right = 2 * np.add.reduceat(inside.any(1), found.offsets[:-1], dtype=int) >= found.sizes
+            # A crumb of a long call only adds a row.
+            lengths_s = found.sizes * front_end.grid.step_s * STRIDE
+            whole_s = np.maximum.reduceat((inside * (true.end_s - true.start_s)).max(1, initial=0), found.offsets[:-1])
+            right &= lengths_s >= np.minimum(2 * _CRUMB_S, 0.25 * whole_s)
             judged[label].append((moments.describe_calls(*found)[0], right))
-    return {label: fit_scorer(judged[label], 4, penalty=3) for label in model.labels}
+    return {label: fit_plain_scorer(judged[label], 3) for label in model.labels}
