@@ -17,6 +17,7 @@ from fastpam.detection.model import Model
 from fastpam.detection.scorer import Scorer
 from fastpam.detection.whistles import ridge_points
 from fastpam.detections import Detections
+from fastpam.errors import SettingsError
 from fastpam.training.tiles import tiles_of
 from fastpam_kernels import fragments, moments, ridges, tracks
 
@@ -41,9 +42,16 @@ class Traced(NamedTuple):
     whistles: Detections
 
 
+def _gathered(judged: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    table, answers = (np.concatenate(part) for part in zip(*judged, strict=True))
+    if answers.all() or not answers.any():
+        raise SettingsError("the network finds too little to fit its scorers: train for more steps, on more scenes")
+    return table, answers
+
+
 def fit_scorer(judged: list[tuple[np.ndarray, np.ndarray]], units: int, penalty: float) -> dict[str, list]:
     """``judged`` holds tables of features, each with which of its rows are right."""
-    table, answers = (np.concatenate(part) for part in zip(*judged, strict=True))
+    table, answers = _gathered(judged)
     centre, spread = table.mean(0), table.std(0) + 1e-6
     network = MLPClassifier((units,), solver="lbfgs", alpha=penalty, max_iter=300, random_state=0)
     with warnings.catch_warnings():
@@ -55,11 +63,10 @@ def fit_scorer(judged: list[tuple[np.ndarray, np.ndarray]], units: int, penalty:
     return {"hidden": hidden.round(5).tolist(), "output": output.round(5).tolist()}
 
 
-def fit_plain_scorer(judged: list[tuple[np.ndarray, np.ndarray]], columns: int) -> dict[str, list]:
-    """A logistic regression on the first columns. Calls are too few for more: a hidden layer scores them erratically."""
-    table, answers = (np.concatenate(part) for part in zip(*judged, strict=True))
-    line, weights = LogisticRegression().fit(table[:, :columns], answers), np.zeros(table.shape[1] + 1)
-    weights[:columns], weights[-1] = line.coef_[0], line.intercept_[0]
+def fit_plain_scorer(judged: list[tuple[np.ndarray, np.ndarray]]) -> dict[str, list]:
+    """A logistic regression. Calls are too few for more: a hidden layer scores them erratically."""
+    line = LogisticRegression().fit(*_gathered(judged))
+    weights = np.append(line.coef_, line.intercept_)
     return {"hidden": np.round([weights, -weights], 5).tolist(), "output": [1, -1, 0]}
 
 
@@ -140,4 +147,4 @@ def fit_call_scorers(model: Model, scenes: Iterable[Labelled]) -> dict[str, dict
             whole_s = np.maximum.reduceat((inside * (true.end_s - true.start_s)).max(1, initial=0), found.offsets[:-1])
             right &= lengths_s >= np.minimum(2 * _CRUMB_S, 0.25 * whole_s)
             judged[label].append((moments.describe_calls(*found)[0], right))
-    return {label: fit_plain_scorer(judged[label], 3) for label in model.labels}
+    return {label: fit_plain_scorer(judged[label]) for label in model.labels}

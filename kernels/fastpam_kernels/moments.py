@@ -4,9 +4,9 @@ import numpy as np
 
 from fastpam_kernels.jit import kernel
 
-# Moments are rows of float64: start, end, these two, then each band's chance, then each band's power over its floor.
-CHANCE, RIVAL_CHANCE, BANDS = 2, 3, 4
-CALL_FEATURES = 6
+# Moments are rows of float64: start, end, the chance, then each band's chance, then each band's power over its floor.
+CHANCE, BANDS = 2, 3
+CALL_FEATURES = 3
 
 
 @kernel
@@ -31,9 +31,6 @@ def find_moments(
         if chance > threshold:
             row, first, stop = rows[count], step * stride, min((step + 1) * stride, len(levels))
             row[0], row[1], row[CHANCE] = first, stop, chance
-            for other in range(output.shape[1]):
-                if other != label:
-                    row[RIVAL_CHANCE] = max(row[RIVAL_CHANCE], 1 / (1 + np.exp(-output[step, other, 0])))
             for band in range(bands):
                 row[BANDS + band] = 1 / (1 + np.exp(-output[step, label, 1 + low + band]))
                 for frame in range(first, stop):
@@ -56,8 +53,6 @@ def describe_calls(rows: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, n
         extents[call, 0], extents[call, 1] = inside[0], inside[-1] + 1
         snr_db[call] = 10 * np.log10(max(powers[inside].mean(), 1e-3))
         best, mean = min(moments[:, CHANCE].max(), 0.999), min(means[CHANCE], 0.999)
-        out = features[call]
-        out[0], out[1] = np.log(mean / (1 - mean)), np.log(best / (1 - best))
-        out[2], out[3] = np.log(min(moments[-1, 1] - moments[0, 0], 3.0)), means[RIVAL_CHANCE]
-        out[4], out[5] = np.log(min(len(moments), 70)), min(snr_db[call], 30) / 10
+        features[call, 0], features[call, 1] = np.log(mean / (1 - mean)), np.log(best / (1 - best))
+        features[call, 2] = np.log(min(moments[-1, 1] - moments[0, 0], 3.0))
     return features, extents, snr_db

@@ -38,8 +38,6 @@ KERNEL find_moments(i64 threads, i64* ends, double* rows, const float* output, i
     }
     double* row = own_rows(index, ends, rows, moments::BANDS + 2 * count);
     row[0] = tile.frame + first, row[1] = tile.frame + stop, row[moments::CHANCE] = chance(logits[label * fields]);
-    for (i64 other = 0; other < labels; other++)
-        if (other != label) row[moments::RIVAL_CHANCE] = most(row[moments::RIVAL_CHANCE], chance(logits[other * fields]));
     for (i64 band = 0; band < count; band++) {
         double total = 0;
         for (i64 frame = first; frame < stop; frame++) {
