@@ -71,6 +71,7 @@ class Tracer:
         scores = self._tracks(tracks.describe_tracks(*found, grid.bin_hz)).round(3)
         lengths_s = found.rows[found.offsets[1:] - 1, END] - found.rows[found.offsets[:-1], START]
         wanted = (scores >= self._min_score) & (lengths_s >= self.settings.min_duration_s)
+        wanted &= ~tracks.staircases(*found)
         if not wanted.any():
             return []
         found = found.chosen(wanted)

@@ -21,6 +21,7 @@ from fastpam_kernels.ridges import (
 
 ROUNDS = 2  # of matching; each lets a choice depend on fragments one gap further away
 _PARTS = 3
+_RISER_BINS, _TREAD_POINTS, _LEVEL_BINS, _LEVEL_SHARE = 2.0, 5, 0.2, 0.6
 TRACK_FEATURES = 21 + len(PROBES)
 
 
@@ -136,3 +137,19 @@ def draw_contours(points: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, 
             elif reach:
                 bins[at] = (2 * rough[at] + rough[at - 1] + rough[at + 1]) / 4
     return frames, bins, new_offsets
+
+
+@kernel
+def staircases(points: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Which tracks jump between dead level pitches, as a recorder's calibration tones and coded pings do."""
+    stepped = np.zeros(len(offsets) - 1, np.bool_)
+    for index in range(len(stepped)):
+        bins = np.sort(points[offsets[index] : offsets[index + 1], BIN])
+        first = treads = level = 0
+        for stop in range(1, len(bins) + 1):
+            if stop == len(bins) or bins[stop] - bins[stop - 1] > _RISER_BINS:
+                if stop - first >= _TREAD_POINTS:
+                    level += (np.abs(bins[first:stop] - bins[(first + stop) // 2]) < _LEVEL_BINS).sum()
+                first, treads = stop, treads + 1
+        stepped[index] = treads > 1 and level >= _LEVEL_SHARE * len(bins)
+    return stepped

@@ -72,10 +72,11 @@ def test_a_whistle_with_no_noise_under_it(sea):
     assert list(calls.label) == ["whistle"] and error_hz(calls, 0, 1, arch) < 20
 
 
-def test_calibration_tones_and_pings_are_not_calls(sea):
-    made = sea(12)
+@pytest.mark.parametrize(("rate", "step", "level_db"), [(96_000, 2, 50), (48_000, 1, 60), (288_000, 1, 30)])
+def test_calibration_tones_and_pings_are_not_calls(sea, rate, step, level_db):
+    made = sea(12, rate)
     for second in range(5):
-        made.whistle(second, 1, lambda t, hz=1_000 * (1 + 2 * second): hz + 0 * t, 50, [-35, -30])
+        made.whistle(second, 1, lambda t, hz=1_000 * (1 + step * second): hz + 0 * t, level_db, [-35, -30])
         made.whistle(6 + second, 0.02, lambda t: 12_000 + 0 * t, 35)
     assert not len(detect(made))
 
