@@ -1,6 +1,5 @@
 """Tasks on the threads of this machine."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
@@ -11,6 +10,7 @@ from fastpam.archive.analysis import Advance, analyse
 from fastpam.archive.job import Job
 from fastpam.archive.tasks import Result, Task
 from fastpam.errors import SettingsError
+from fastpam.threads import usable_cores
 
 # Tasks handed out ahead for each worker: enough to keep it busy behind a slow one, few enough for flat memory.
 AHEAD = 4
@@ -74,8 +74,3 @@ def ahead(tasks: Iterable[Task], submit: Callable[[Task], Any], workers: Callabl
             yield futures.popleft()
     while futures:
         yield futures.popleft()
-
-
-def usable_cores() -> int:
-    """A batch system grants fewer than the machine has."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
