@@ -25,18 +25,22 @@ def measure_bands(
         before = power[frame - HISTORY, column:] if frame >= HISTORY else earlier[frame]
         for band in range(bands):
             total = total_before = total_above = squares = along_time = along_frequency = np.float32(0)
+            # Without a scale, the squares of floats that count in 32-bit steps or in micropascals would overflow.
+            scale = np.float32(1) / (now[edges[band]] + now[edges[band] + 2] + np.float32(1))
             for k in range(np.uint64(edges[band]), np.uint64(edges[band + 1])):
                 value, past, above = now[k] + _TINY, before[k] + _TINY, now[k + np.uint64(2)] + _TINY
                 total, total_before, total_above = total + value, total_before + past, total_above + above
-                squares += value * value
-                along_time += value * past
-                along_frequency += value * above
+                scaled = value * scale
+                squares += scaled * value
+                along_time += scaled * past
+                along_frequency += scaled * above
             width = np.float32(edges[band + 1] - edges[band])
             heard = np.float32(total > 2 * width * _TINY)
             result[band] = heard * total / width
-            result[bands + band] = heard * width * squares / (total * total)
-            result[2 * bands + band] = heard * width * along_time / (total * total_before)
-            result[3 * bands + band] = heard * width * along_frequency / (total * total_above)
+            unit = np.float64(heard * width) / (np.float64(total) * scale)
+            result[bands + band] = unit * squares / total
+            result[2 * bands + band] = unit * along_time / total_before
+            result[3 * bands + band] = unit * along_frequency / total_above
     for frame in range(max(0, len(power) - HISTORY), len(power)):
         for k in range(earlier.shape[1]):
             earlier[0, k], earlier[1, k] = earlier[1, k], power[frame, column + k]

@@ -67,7 +67,7 @@ def test_channels_are_analysed_apart_and_left_unchanged(samples):
     np.testing.assert_array_equal(stereo, before)
 
 
-@pytest.mark.parametrize("gain", [2.0**-20, 2.0**5])
+@pytest.mark.parametrize("gain", [2.0**-20, 2.0**5, 2.0**22])
 def test_gain_changes_nothing(samples, gain):
     clip = samples[: 10 * RATE]
     usual, scaled = (fastpam.detect(audio, sample_rate=RATE) for audio in (clip, clip * np.float32(gain)))

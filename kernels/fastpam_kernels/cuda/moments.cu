@@ -4,16 +4,18 @@ KERNEL band_levels(i64 threads, float* out, const float* power, i64 width, const
     const i64 row = index / count, band = index % count;
     const float* now = power + row * width;
     float total = 0, total_before = 0, total_above = 0, squares = 0, along_time = 0, along_frequency = 0;
+    const float scale = 1 / (now[edges[band]] + now[edges[band] + 2] + 1);
     for (i64 k = edges[band]; k < edges[band + 1]; k++) {
         const float value = now[k] + bands::TINY, above = now[k + 2] + bands::TINY;
         const float past = (row >= bands::HISTORY ? now[k - bands::HISTORY * width] : 0.0f) + bands::TINY;
         total += value, total_before += past, total_above += above;
-        squares += value * value, along_time += value * past, along_frequency += value * above;
+        const float scaled = value * scale;
+        squares += scaled * value, along_time += scaled * past, along_frequency += scaled * above;
     }
     const float bins = edges[band + 1] - edges[band];
-    const float ratios[bands::MEASURES] = {total / bins, bins * squares / (total * total),
-                                           bins * along_time / (total * total_before),
-                                           bins * along_frequency / (total * total_above)};
+    const float unit = bins / (total * scale);
+    const float ratios[bands::MEASURES] = {total / bins, unit * (squares / total), unit * (along_time / total_before),
+                                           unit * (along_frequency / total_above)};
     for (int measure = 0; measure < bands::MEASURES; measure++) {
         const float ratio = total > 2 * bins * bands::TINY ? ratios[measure] : 0.0f;
         out[(row * bands::MEASURES + measure) * count + band] = to_decibels(ratio, levels::SILENT_DB);
