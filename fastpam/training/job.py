@@ -152,7 +152,8 @@ def _fingerprint(data: Recordings, trainer: Trainer, folds: int) -> str:
     """Of all that a checkpoint depends on. The number of epochs is not in it, so a run can be stopped early."""
     settings = {name: value for name, value in trainer.settings.items() if not name.endswith("epochs")}
     plan = trainer.plan
-    digest = hashlib.sha256(repr((trainer.description, settings, plan.seed, plan.weights, folds)).encode())
+    own = fastpam.__version__, trainer.description, settings, plan.seed, plan.weights, folds
+    digest = hashlib.sha256(repr(own).encode())
     for one in data:
         rows = one.labels
         changed = one.audio and one.audio.path.stat().st_mtime_ns

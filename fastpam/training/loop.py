@@ -7,28 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from fastpam.training.muon import Muon
+
 BatchLoss = Callable[[nn.Module, np.random.Generator], Tensor]
 Report = Callable[[str], None]
 _CHECKPOINT_STEPS = 1_000
-
-
-class _Orthogonal(torch.optim.SGD):
-    """Muon: momentum steps whose singular values are levelled. torch's own takes no convolutions."""
-
-    @torch.no_grad()
-    def step(self) -> None:  # type: ignore[override]
-        for group in self.param_groups:
-            for weight in group["params"]:
-                velocity = self.state[weight].setdefault("velocity", torch.zeros_like(weight))
-                velocity.lerp_(weight.grad, 1 - group["momentum"])
-                update = weight.grad.lerp(velocity, group["momentum"]).flatten(1)
-                update /= update.norm() + 1e-12
-                for _ in range(5):
-                    gram = update @ update.T
-                    update = torch.addmm(
-                        update, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), update, beta=3.4445
-                    )
-                weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update.view(weight.shape), alpha=group["lr"])
 
 
 class _OnDevice(nn.Module):
@@ -55,15 +38,12 @@ def fit(
     """``rate`` scales the learning rates. Gives the loss as it fell, and leaves the network ready for export."""
     network.to(device)
     placed = network if device == "cpu" else _OnDevice(network, device)
-    hidden = [weight for name, weight in network.named_parameters() if weight.ndim == 4 and "head" not in name]
-    others = [weight for name, weight in network.named_parameters() if weight.ndim != 4 or "head" in name]
-    optimisers = [_Orthogonal(hidden, 0.02, 0.95, weight_decay=0.02), torch.optim.AdamW(others, 0.004, weight_decay=0)]
-    peaks, done = [rate * optimiser.defaults["lr"] for optimiser in optimisers], 0
+    optimiser, done = Muon(network, 0.004 * rate, head="head"), 0
+    peaks = [group["lr"] for group in optimiser.param_groups]
     if checkpoint.exists():
-        done, weights, states = torch.load(checkpoint, "cpu", weights_only=True)
+        done, weights, state = torch.load(checkpoint, "cpu", weights_only=True)
         network.load_state_dict(weights)
-        for optimiser, state in zip(optimisers, states, strict=True):
-            optimiser.load_state_dict(state)
+        optimiser.load_state_dict(state)
     network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     losses, history, every = [], [], min(_CHECKPOINT_STEPS, -(-steps // 10))
     for step in range(done, steps):
@@ -71,13 +51,13 @@ def fit(
         loss = loss_of(placed, np.random.default_rng([seed, step]))
         network.zero_grad()
         loss.backward()
-        for optimiser, peak in zip(optimisers, peaks, strict=True):
-            optimiser.param_groups[0]["lr"] = peak * min((step + 1) / 100, 1 - step / steps)
-            optimiser.step()
+        for group, peak in zip(optimiser.param_groups, peaks, strict=True):
+            group["lr"] = peak * min((step + 1) / 100, 1 - step / steps)
+        optimiser.step()
         losses.append(loss.item())
         if (step + 1) % every == 0 or step + 1 == steps:
             partial = checkpoint.with_suffix(".partial")
-            torch.save((step + 1, network.state_dict(), [each.state_dict() for each in optimisers]), partial)
+            torch.save((step + 1, network.state_dict(), optimiser.state_dict()), partial)
             partial.replace(checkpoint)
             report(f"step {step + 1} of {steps}: loss {np.mean(losses):.4f}")
             history.append({"step": step + 1, "loss": float(np.mean(losses))})

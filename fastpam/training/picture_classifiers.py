@@ -105,7 +105,9 @@ class ResNetTrainer(ClassifierTrainer):
         optimiser = torch.optim.AdamW(
             network.parameters(), settings["rate"], weight_decay=settings["weight_decay"], fused=True
         )
-        schedule = Schedule(settings["epochs"], settings["batch"], validate=validate)
+        # A run that reaches its last epochs has met few plateaus, so its rate must fall all the same.
+        epochs = settings["epochs"]
+        schedule = Schedule(epochs, settings["batch"], lambda at: min(1, 2 - 2 * at / epochs), validate)
         self.history = run_epochs(self, network, optimiser, loss_of, learnt, schedule, checkpoint)
         whole.extend([network] * frozen + [nn.Softmax(1) if self.classes else nn.Sigmoid()])
         return exported(whole, self.seen(indices[0])[None], {}, self.description)

@@ -16,6 +16,7 @@ from fastpam.training.box_detectors import BoxTrainer
 from fastpam.training.data import class_counts, common_top_hz, is_absence
 from fastpam.training.epochs import Schedule, run_epochs
 from fastpam.training.export import exported
+from fastpam.training.muon import Muon
 from fastpam.training.plan import Plan, Recordings
 from fastpam.training.pretrained import NO_WEIGHTS, loading, picture_view, unpacked
 
@@ -27,6 +28,7 @@ class YoloTrainer(BoxTrainer):
         "epochs": 100,
         "batch": 16,
         "rate": 2e-3,
+        "muon": False,  # in place of AdamW; from random weights it needs far fewer epochs
         "variant": "m",
         "size": [640, 640],
         "window_s": 6.0,
@@ -70,6 +72,8 @@ class YoloTrainer(BoxTrainer):
         warm_up = min(3, epochs / 10)
         schedule = Schedule(epochs, settings["batch"], lambda at: min(at / warm_up, 1 - 0.99 * at / epochs), clip=10)
         optimiser = torch.optim.AdamW(network.parameters(), settings["rate"], weight_decay=5e-4, fused=True)
+        if settings["muon"]:
+            optimiser = Muon(network, settings["rate"], head=".2.weight")  # the last layer of each branch of the head
         self.history = run_epochs(self, network, optimiser, loss_of, indices, schedule, checkpoint)
         return exported(_Candidates(network), self.seen(indices[0])[None], {}, self.description)
 
