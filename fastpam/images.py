@@ -88,6 +88,14 @@ def min_max(image: Any) -> np.ndarray:
     return levels.min_max(image, np.empty_like(image))
 
 
+def peak_scaled(power: Any, *, range_db: float = 60.0, gain: float = 1.0) -> np.ndarray:
+    """The beluga paper's image: dB down to ``range_db`` under the peak, scaled to 0..1, amplified, and scaled again."""
+    power = _image(power)
+    if not (power.size and range_db > 0 and gain > 0):
+        raise SettingsError("the image must not be empty, and the range and the gain must be over 0")
+    return (_card(power) or levels).peak_scaled(power, float(range_db), float(gain))
+
+
 def resize(image: Any, *, shape: tuple[int, int]) -> np.ndarray:
     """Bilinear; shrinking averages over the source."""
     image = _image(image)

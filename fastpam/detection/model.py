@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -44,6 +45,10 @@ class Model:
 
     def __reduce__(self) -> tuple:
         return _from_content, (self._content, self.name)
+
+    def prepared(self, view: Callable[[Any, float], Any], samples: Any, sample_rate: float) -> Any:
+        """The network's input, made where the samples lie."""
+        return view(samples, sample_rate)
 
     def run(self, batch: np.ndarray) -> np.ndarray:
         return self._session.run(self._output, {self._input: batch})[0]

@@ -8,14 +8,7 @@ from fastpam.detection.settings import PaperRegionSettings
 from fastpam.detections import Detections
 from fastpam_kernels import regions
 from fastpam_kernels.blur import gaussian_taps
-from fastpam_kernels.levels import amplify, decibels, min_max
-
-
-def paper_image(power: np.ndarray, range_db: float, amplification: float) -> np.ndarray:
-    """dB down to ``range_db`` under the peak, scaled to 0..1, amplified, and scaled again."""
-    image = decibels(power, 0, -np.inf, np.empty_like(power))
-    np.maximum(image, image.max() - range_db, out=image)
-    return min_max(amplify(min_max(image, image), amplification, image), image)
+from fastpam_kernels.levels import peak_scaled
 
 
 class PaperRegionFinder:
@@ -45,7 +38,7 @@ class PaperRegionFinder:
 
     def _examine(self, window: np.ndarray) -> None:
         settings, start, no_floor = self.settings, self._start, np.zeros(len(self.bins), np.float32)
-        image, grow = paper_image(window, settings.range_db, settings.amplification), settings.thresholds()[1]
+        image, grow = peak_scaled(window, settings.range_db, settings.amplification), settings.thresholds()[1]
         self._add_window(regions.blurred_runs(image, no_floor, gaussian_taps(), grow, start, start, start + len(image)))
 
     def _add_window(self, runs: np.ndarray) -> None:

@@ -12,6 +12,7 @@ from fastpam.detection import regions
 from fastpam.detection.boxes.network import ClipClassifier
 from fastpam.detection.boxes.placing import load_for, place
 from fastpam.detection.boxes.stages import BoxStages
+from fastpam.detection.boxes.tape import Tape
 from fastpam.detection.calls import Classifier
 from fastpam.detection.devices import CPU, checked_device
 from fastpam.detection.finder import Finder, SpectralStage, Stage, sharing
@@ -95,13 +96,8 @@ class Pipeline:
 
     def block_frames(self, sample_rate: float, channels: int = 1) -> int:
         """How much audio a stream is best given at a time."""
-        seconds, samples = CARD_BLOCK if self._is_all_on_card else CPU_BLOCK
+        seconds, samples = CPU_BLOCK if self.device == CPU else CARD_BLOCK
         return min(int(seconds * sample_rate), samples // channels)
-
-    @property
-    def _is_all_on_card(self) -> bool:
-        """The stages that work on boxes and windows draw their pictures on the CPU."""
-        return self.device != CPU and len(self.networks) == len(self.models)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -146,15 +142,20 @@ class Pipeline:
     def _channels(self, sample_rate: float, count: int, first_sample: int, device: str) -> Channels:
         pipeline = self.on(device)
         stages = [pipeline._stages(sample_rate, first_sample) for _ in range(count)]
-        on_card = pipeline._is_all_on_card
-        return Channels(
-            stages, pipeline.block_frames(sample_rate) if on_card else int(CPU_BLOCK[0] * sample_rate), on_card
-        )
+        return Channels(stages, pipeline.block_frames(sample_rate))
 
     def _stages(self, sample_rate: float, first_sample: int) -> list[Stage]:
         finders: list[Finder] = [network.finder(sample_rate, first_sample) for network in self.networks.values()]
         detectors = self._spectral(self.region_finders(sample_rate, first_sample), first_sample)
-        return self._spectral(finders, first_sample) + self._boxes.stages(detectors, sample_rate, first_sample)
+        new_tape = functools.partial(self._tape, sample_rate, first_sample)
+        return self._spectral(finders, first_sample) + self._boxes.stages(detectors, new_tape)
+
+    def _tape(self, sample_rate: float, first_sample: int) -> Tape:
+        if self.device == CPU:
+            return Tape(sample_rate, first_sample)
+        from fastpam.detection.cuda.tape import CardTape
+
+        return CardTape(sample_rate, first_sample, self.device)
 
     def region_finders(self, sample_rate: float, first_sample: int) -> list[Finder]:
         chosen, growing = self._settings, list[Finder]()

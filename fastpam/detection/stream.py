@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastpam.detection.devices import device_of, on_host
+from fastpam.detection.devices import device_of
 from fastpam.detection.finder import Stage
 from fastpam.detection.samples import as_samples, working_type
 from fastpam.detections import EMPTY, Detections
@@ -15,7 +15,6 @@ from fastpam.errors import AudioError
 class Channels(NamedTuple):
     stages: list[list[Stage]]
     slice_frames: int  # of a large block at a time, which bounds the evidence that waits to be linked
-    take_card_arrays: bool
 
 
 class Stream:
@@ -26,7 +25,7 @@ class Stream:
 
     def __init__(self, opened: Callable[[str], Channels], device: str, min_score: float) -> None:
         self._opened, self._device, self._min_score = opened, device, min_score
-        self._channels, self._slice, self._take_card_arrays = opened(device)
+        self._channels, self._slice = opened(device)
         if not self._channels:
             raise AudioError("a stream needs at least one channel")
         self._dtype: np.dtype | None = None
@@ -47,8 +46,6 @@ class Stream:
         for first in range(0, len(block), self._slice):
             for channel, stages in enumerate(self._channels):
                 samples = block[first : first + self._slice, channel]
-                if not (self._take_card_arrays or isinstance(samples, np.ndarray)):
-                    samples = on_host(samples)
                 for stage in stages:
                     if parts := stage.push(samples):
                         found.append((channel, parts))
@@ -81,7 +78,7 @@ class Stream:
         if device != self._device:
             if self._dtype is not None:
                 raise AudioError(f"this stream began on the device {self._device}, and cannot go on with {device}")
-            self._channels, self._slice, self._take_card_arrays = self._opened(device)
+            self._channels, self._slice = self._opened(device)
             self._device = device
 
     def _gathered(self, found: list[tuple[int, list[Detections]]]) -> Detections:

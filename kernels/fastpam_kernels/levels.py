@@ -10,6 +10,13 @@ _DB_PER_OCTAVE = np.float32(10 * np.log10(2))
 _C1, _C2, _C3, _C4, _C5 = map(np.float32, (4.340328, -2.133343, 1.250537, -0.58526, 0.138124))
 
 
+def peak_scaled(power: np.ndarray, range_db: float, gain: float) -> np.ndarray:
+    """The beluga paper's image: dB down to ``range_db`` under the peak, scaled to 0..1, amplified, and scaled again."""
+    image = decibels(power, 0, -np.inf, np.empty_like(power))
+    np.maximum(image, image.max() - range_db, out=image)
+    return min_max(amplify(min_max(image, image), gain, image), image)
+
+
 @kernel
 def decibels(power: np.ndarray, column: int, floor_db: float, out: np.ndarray) -> np.ndarray:
     """10 log10 of the columns from ``column`` on. What is under the floor, or not finite, becomes the floor."""

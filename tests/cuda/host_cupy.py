@@ -15,6 +15,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import scipy.fft
+from numpy.lib.mixins import NDArrayOperatorsMixin
 
 build_folder = None  # set by the fixture
 usage = SimpleNamespace(bytes=0, peak=0, limit=np.inf, launches=[], downloaded=0, uploaded=[])
@@ -69,7 +70,7 @@ def get_current_stream():
     return [_NULL, *getattr(_state, "streams", [])][-1]
 
 
-class ndarray:
+class ndarray(NDArrayOperatorsMixin):
     device = Device()
 
     def __init__(self, shape, dtype, memptr=None):
@@ -121,11 +122,26 @@ class ndarray:
     def __setitem__(self, key, other):
         self._values[key] = other._values
 
-    def __add__(self, other):
-        return _new(self._values + other._values)
+    def __array_ufunc__(self, ufunc, method, *inputs, out=()):
+        result = getattr(ufunc, method)(*map(_values, inputs), out=tuple(map(_values, out)) or None)
+        return out[0] if out else _new(result)
 
-    def max(self, axis):
+    def __array_function__(self, function, types, arguments, options):
+        assert function in (np.zeros_like, np.quantile, np.median, np.clip), "does CuPy have it, with these arguments?"
+        return _new(function(*map(_values, arguments), **options))
+
+    def __float__(self):
+        return float(self._values)
+
+    @property
+    def T(self):
+        return self._viewed(self._values.T)
+
+    def max(self, axis=None):
         return _new(self._values.max(axis))
+
+    def repeat(self, count, axis):
+        return _new(self._values.repeat(count, axis))
 
     def astype(self, dtype):
         return _new(self._values.astype(dtype))
@@ -159,6 +175,11 @@ def _count(size):
         usage.peak = max(usage.peak, usage.bytes)
 
 
+def _values(operand):
+    assert not isinstance(operand, np.ndarray), "CuPy does not mix its arrays with NumPy's"
+    return operand._values if isinstance(operand, ndarray) else operand
+
+
 def _new(values):
     array = ndarray(values.shape, values.dtype)
     array._values[...] = values
@@ -179,6 +200,10 @@ def asarray(values):
 
 def ascontiguousarray(array, dtype):
     return array if array.flags.c_contiguous and array.dtype == dtype else array.astype(dtype)
+
+
+def nan_to_num(array, copy, **options):
+    np.nan_to_num(array._values, copy=copy, **options)
 
 
 def cumsum(array):

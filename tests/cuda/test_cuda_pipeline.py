@@ -172,7 +172,7 @@ def test_cuda_pipeline_survives_pickling_for_a_cluster(cupy, scene):
     assert_same_rows(streamed(copied, scene[: 3 * RATE], []), streamed(pipeline, scene[: 3 * RATE], []))
 
 
-def test_cuda_box_classifier_takes_the_regions_of_the_card(cupy, scene, tmp_path):
+def brightness_model(folder, presences=0):
     onnx = pytest.importorskip("onnx")
     model = onnx.parser.parse_model("""
         <ir_version: 8, opset_import: ["" : 17]>
@@ -184,10 +184,34 @@ def test_cuda_box_classifier_takes_the_regions_of_the_card(cupy, scene, tmp_path
         }""")
     view = Picture((2_000, 24_000), 0.5, 0.5, size=(16, 16), scale="floor", range_db=20)
     description = {"task": "classifier", "architecture": "resnet18", "labels": ["loud", "faint"], "format_version": 1}
-    onnx.helper.set_model_props(model, {"fastpam": json.dumps(description | {"front_end": view.described()})})
-    onnx.save(model, tmp_path / "brightness.onnx")
-    options = {"sample_rate": RATE, "preset": "roi", "models": [tmp_path / "brightness.onnx"]}
+    description |= {"front_end": view.described(), "presences": presences}
+    onnx.helper.set_model_props(model, {"fastpam": json.dumps(description)})
+    onnx.save(model, folder / "brightness.onnx")
+    return folder / "brightness.onnx"
+
+
+def test_cuda_box_classifier_takes_the_regions_of_the_card(cupy, scene, tmp_path):
+    options = {"sample_rate": RATE, "preset": "roi", "models": [brightness_model(tmp_path)]}
     assert_same_rows(fastpam.detect(cupy.asarray(scene), **options), fastpam.detect(scene, **options))
+
+
+@pytest.mark.parametrize("scale", ["peak", "floor", "box", "dbfs"])
+def test_cuda_pictures_are_those_of_the_cpu(cupy, scene, scale):
+    view = Picture((2_000, 30_000), 1, 1, size=(37, 53), scale=scale, gamma=0.5, dark_is_loud=True, channels=3)
+    drawn = view(cupy.asarray(scene[:40_000]), RATE).get()
+    assert drawn.std() > 0.02
+    assert_allclose((1 - drawn) ** 2, (1 - view(scene[:40_000], RATE)) ** 2, atol=1e-3)
+
+
+@pytest.mark.parametrize("presences", [0, 2])
+def test_cuda_pictures_never_leave_the_card(stand_in, scene, tmp_path, presences):
+    samples = scene / np.float32(2**15)
+    samples[::50_000] = np.nan
+    options = {"preset": "roi", "models": [brightness_model(tmp_path, presences)]}
+    expected = streamed(fastpam.Pipeline(**options), samples, [])
+    assert_same_rows(streamed(fastpam.Pipeline(**options), stand_in.asarray(samples), [70_001, 300_000]), expected)
+    assert "crop_resize" in stand_in.usage.launches
+    assert stand_in.usage.downloaded < samples.nbytes / 4
 
 
 def test_cuda_batches_hold_one_kind_up_to_a_size_and_share_a_failure():

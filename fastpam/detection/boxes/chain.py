@@ -28,8 +28,8 @@ class Chain:
 
 
 class ChainStage:
-    def __init__(self, chain: Chain, detectors: list[Stage], sample_rate: float, first_sample: int) -> None:
-        self._chain, self._detectors, self._tape = chain, detectors, Tape(sample_rate, first_sample)
+    def __init__(self, chain: Chain, detectors: list[Stage], tape: Tape) -> None:
+        self._chain, self._detectors, self._tape = chain, detectors, tape
         self._views = [network.view for network in (chain.classifier, chain.tracer) if network]
         self._joiner = Merger(chain.join_s) if chain.join_s else None
         # Joined boxes are whole trains already.

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastpam.detection.boxes.tape import as_floats
 from fastpam.detection.boxes.views import Picture, View, Waveform
+from fastpam.detection.devices import is_on_card, on_host
 from fastpam.detection.model import Model
 from fastpam.detection.settings import DetectorSettings
 from fastpam.detections import Detections
@@ -39,7 +40,10 @@ class Network:
     def _configure(self) -> None:
         pass
 
-    def _run(self, seen: np.ndarray, axes: int) -> np.ndarray:
+    def _run(self, view: View, samples: np.ndarray, sample_rate: float, axes: int) -> np.ndarray:
+        if is_on_card(samples) and not isinstance(view, Picture):  # only pictures have kernels for a card
+            samples = as_floats(on_host(samples))
+        seen = self.model.prepared(view, samples, sample_rate)
         try:
             output = self.model.run(seen[None])[0]
         except FastpamError:
@@ -66,7 +70,7 @@ class ClipClassifier(Network):
             raise ValueError
 
     def chances(self, samples: np.ndarray, sample_rate: float) -> np.ndarray:
-        chances = self._run(self.view(samples, sample_rate), 1)
+        chances = self._run(self.view, samples, sample_rate, 1)
         self._require(len(chances) == len(self.model.labels))
         return chances
 
@@ -133,7 +137,7 @@ class BoxDetector(Network):
 
     def boxes(self, samples: np.ndarray, sample_rate: float, min_score: float, first: bool) -> np.ndarray:
         """Rows of start and end in the window, low and high frequency, score and the label's number."""
-        output = self._run(self.view(samples, sample_rate), 2)
+        output = self._run(self.view, samples, sample_rate, 2)
         if self.model.metadata.get("suppressed"):
             self._require(output.shape[1] == 6 and set(output[:, 5]) <= set(range(len(self.model.labels))))
             found = output[output[:, 4] >= min_score]
@@ -171,4 +175,4 @@ class BoxTracer(Network):
 
     def freq_hz(self, samples: np.ndarray, sample_rate: float, low_hz: float, high_hz: float) -> np.ndarray:
         view = self.view.round_box(low_hz, high_hz, sample_rate)
-        return np.interp(self._run(view(samples, sample_rate), 1), [0, 1], view.band_hz).clip(0, sample_rate / 2)
+        return np.interp(self._run(view, samples, sample_rate, 1), [0, 1], view.band_hz).clip(0, sample_rate / 2)

@@ -1,10 +1,12 @@
 """The part of a pipeline that works on windows and boxes."""
 
 import dataclasses
+from collections.abc import Callable
 
 from fastpam.detection import regions
 from fastpam.detection.boxes.chain import WARM_UP_S, Chain, ChainStage
 from fastpam.detection.boxes.network import ABSENCE, BoxDetector, BoxTracer, ClipClassifier, Network, Presence
+from fastpam.detection.boxes.tape import Tape
 from fastpam.detection.boxes.windows import WindowStage
 from fastpam.detection.finder import Stage
 from fastpam.detection.model import Model
@@ -41,15 +43,15 @@ class BoxStages:
         named = (self._chain.labels if self._chain else found) + (self.presence.presences if self.presence else [])
         return [label for label in named if label != ABSENCE]
 
-    def stages(self, detectors: list[Stage], sample_rate: float, first_sample: int) -> list[Stage]:
+    def stages(self, detectors: list[Stage], new_tape: Callable[[], Tape]) -> list[Stage]:
         """``detectors`` are the stages that find regions."""
-        settings, stages, place = self.settings, list(detectors), (sample_rate, first_sample)
+        settings, stages = self.settings, list(detectors)
         if self.detector and (own := settings.detector):
-            stages.append(WindowStage(self.detector, own.band_hz, settings.min_score, own.merge, *place))
+            stages.append(WindowStage(self.detector, own.band_hz, settings.min_score, own.merge, new_tape()))
         if self._chain:
-            stages = [ChainStage(self._chain, stages, *place)]
+            stages = [ChainStage(self._chain, stages, new_tape())]
         if self.presence and settings.windows:
-            stages.append(WindowStage(self.presence, settings.windows.band_hz, settings.min_score, False, *place))
+            stages.append(WindowStage(self.presence, settings.windows.band_hz, settings.min_score, False, new_tape()))
         return stages
 
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from fastpam import images
 from fastpam.detection.grid import FrameGrid
-from fastpam.detection.paper_regions import paper_image
 from fastpam.detection.settings import Band
 
 LONGEST_S = 10.0
@@ -75,6 +74,7 @@ class Picture(View):
 
     The scale is ``peak`` for the beluga paper's min-max and amplification, or runs over ``range_db``: up from each
     row's noise (``floor``), from the picture's median to at least its peak (``box``), or up from ``lowest_dbfs``.
+    Samples on a GPU are drawn there: NumPy's functions hand CuPy's arrays on to CuPy.
     """
 
     size: tuple[int, int] = (224, 224)
@@ -105,7 +105,7 @@ class Picture(View):
         grid = self.grid(sample_rate)
         first, stop = (math.ceil(edge_hz / grid.bin_hz) for edge_hz in self.band_hz)
         bins, (height, width) = range(first, min(stop, grid.n_fft // 2)), self.size
-        picture = np.zeros((height, width), np.float32)
+        picture = np.zeros_like(samples, np.float32, shape=(height, width))
         if bins and len(samples) >= grid.n_fft:
             power = images.spectrogram(samples, n_fft=grid.n_fft, bins=bins)
             columns = min(width, max(1, round(width * len(samples) / sample_rate / self.shortest_s)))
@@ -127,14 +127,14 @@ class Picture(View):
 
     def _scaled(self, power: np.ndarray, grid: FrameGrid) -> np.ndarray:
         if self.scale == "peak":
-            return paper_image(power, self.range_db, self.amplification)
+            return images.peak_scaled(power, range_db=self.range_db, gain=self.amplification)
         levels, range_db = images.decibels(power), self.range_db
         if self.scale == "dbfs":
             levels -= self.lowest_dbfs + 20 * math.log10(grid.n_fft / 4)  # a full-scale sine under the Hann window
         elif self.scale == "floor":
             quiet, usual = np.quantile(levels, [0.05, 0.25], 0)
-            levels -= quiet + min(2 * np.median(usual - quiet), _WIDEST_NOISE_DB)  # in noise, about the median
+            levels -= quiet + min(2 * float(np.median(usual - quiet)), _WIDEST_NOISE_DB)  # in noise, about the median
         else:
             levels -= np.median(levels)
-            range_db = max(range_db, levels.max())
+            range_db = max(range_db, float(levels.max()))
         return np.clip(levels / np.float32(range_db), 0, 1)

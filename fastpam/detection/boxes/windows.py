@@ -19,17 +19,11 @@ class WindowStage:
     """``merge`` applies the beluga paper's first rule."""
 
     def __init__(
-        self,
-        network: BoxDetector | Presence,
-        band_hz: Band,
-        min_score: float,
-        merge: bool,
-        sample_rate: float,
-        first_sample: int,
+        self, network: BoxDetector | Presence, band_hz: Band, min_score: float, merge: bool, tape: Tape
     ) -> None:
-        self._network, self._min_score, self._tape = network, min_score, Tape(sample_rate, first_sample)
-        self._band_hz = band_hz[0], min(band_hz[1], sample_rate / 2)
-        self._window = math.ceil(first_sample / sample_rate / network.step_s)
+        self._network, self._min_score, self._tape = network, min_score, tape
+        self._band_hz = band_hz[0], min(band_hz[1], tape.sample_rate / 2)
+        self._window = math.ceil(tape.end_s / network.step_s)
         self._clicks = Merger() if merge else None
 
     @property

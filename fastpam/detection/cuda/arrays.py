@@ -52,6 +52,12 @@ def spectrogram(samples: Array, n_fft: int, hop: int, bins: range, out: Array) -
 
 
 @_on_its_card
+def peak_scaled(power: Array, range_db: float, gain: float) -> Array:
+    whole = tiles.Tiles(images.decibels(power, -np.inf), None, tiles.whole(len(power)))
+    return images.peak_scaled(whole, range_db, gain).levels
+
+
+@_on_its_card
 def resize(image: Array, shape: tuple[int, int]) -> Array:
     return images.crop_resize(image, np.array([[0, image.shape[0], 0, image.shape[1]]]), shape)[0]
 

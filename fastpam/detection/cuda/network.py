@@ -1,13 +1,15 @@
 """A model in ONNX Runtime's CUDA provider, on the card's own buffers and stream."""
 
 import functools
+from collections.abc import Callable
+from typing import Any
 
 import cupy
 import numpy as np
 
 from fastpam.detection.cuda.card import card_named
 from fastpam.detection.cuda.requirements import PROVIDER, cuda_runtime, first_line
-from fastpam.detection.devices import SETUP, DeviceError
+from fastpam.detection.devices import SETUP, DeviceError, is_on_card
 from fastpam.detection.model import Model
 from fastpam_kernels.cuda.launch import Array
 
@@ -33,7 +35,13 @@ class CardModel(Model):
     def __reduce__(self) -> tuple:
         return on_device, (self.original, self._card.device)
 
-    def run(self, batch: np.ndarray) -> np.ndarray:
+    def prepared(self, view: Callable[[Any, float], Any], samples: Any, sample_rate: float) -> Any:
+        seeing = functools.partial(view, samples, sample_rate)
+        return self._card.run(seeing) if is_on_card(samples) else seeing()
+
+    def run(self, batch: Any) -> np.ndarray:
+        if is_on_card(batch):
+            return self._card.run(lambda: self.run_on_card(cupy.ascontiguousarray(batch, np.float32)).get())
         return self._card.run(functools.partial(super().run, batch))
 
     def run_on_card(self, batch: Array) -> Array:
