@@ -16,11 +16,11 @@ from fastpam.bench.timing import best_seconds
 SECONDS = 120
 
 
-def compare(ours, theirs, targets):
+def compare(works, targets, audio_s=SECONDS):
     """``targets`` holds (our work, the peers to beat, by how much)."""
-    seconds = best_seconds(ours | theirs)
+    seconds = best_seconds(works)
     for name, taken in seconds.items():
-        print(f"{name:<28}{SECONDS / taken:>8,.0f}x real time")
+        print(f"{name:<28}{audio_s / taken:>8,.0f}x real time")
     for name, rivals, target in targets:
         rival = min(rivals, key=seconds.get)
         print(f"  {name} is {seconds[rival] / seconds[name]:.1f} times as fast as {rival} (target {target})")
@@ -40,7 +40,7 @@ def main(rate):
         "spectrogram, float32": lambda: fastpam.spectrogram(floats),
         "spectrogram, out=": lambda: fastpam.spectrogram(samples, out=out),
     }
-    compare(ours, spectrograms, [(name, spectrograms, 5 if "out" in name else 4) for name in ours])
+    compare(ours | spectrograms, [(name, spectrograms, 5 if "out" in name else 4) for name in ours])
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "busy.wav"
@@ -50,7 +50,7 @@ def main(rate):
         theirs = {"SciPy + OpenCV": lambda: peers.scipy_opencv_regions(path), "maad": lambda: peers.maad_regions(path)}
         targets = [(name, ["SciPy + OpenCV"], 2.5 if name == "default" else 10) for name in ours]
         targets.append(("roi", ["maad"], 50))
-        compare(ours, theirs, targets)
+        compare(ours | theirs, targets)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
-"""Memory against length, threads, sample types and start-up: `python benchmarks/scaling.py`."""
+"""Memory against length, threads and start-up: `python benchmarks/scaling.py`."""
 
 import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 RATE = 288_000
@@ -42,7 +43,6 @@ def speed(folder):
     import soundfile
 
     import fastpam
-    from fastpam.bench.suite import in_small_blocks
     from fastpam.bench.timing import best_seconds
 
     def detecting(name, **options):
@@ -51,19 +51,19 @@ def speed(folder):
     taken = best_seconds({n: detecting("60.wav", threads=n, end_s=1_200) for n in (1, 2)}, rounds=3, patience_s=9)
     print(f"two threads on one file: {taken[1] / taken[2]:.2f} times one (target 1.8)")
 
-    kinds = {"16.wav": "PCM_16", "24.wav": "PCM_24", "float.wav": "FLOAT", "16.flac": "PCM_16"}
-    samples, pipeline = soundfile.read(folder / "1.wav", dtype="int16")[0], fastpam.Pipeline()
-    for name, subtype in kinds.items():
-        soundfile.write(folder / name, samples / 32_768, RATE, subtype)
-    works = {name: detecting(name) for name in kinds}
-    taken = best_seconds(works | {"10 ms blocks": lambda: in_small_blocks(pipeline, samples, RATE)})
-    for name, seconds in taken.items():
-        print(f"{name}: {60 / seconds:,.0f}x real time, {seconds / taken['16.wav']:.2f} times the cost of 16-bit WAV")
+    for number in range(20):
+        (folder / f"many/{number}.wav").parent.mkdir(exist_ok=True)
+        (folder / f"many/{number}.wav").hardlink_to(folder / "1.wav")
+    taken = best_seconds({n: detecting("many", threads=n) for n in (1, 2)}, rounds=3, patience_s=9)
+    print(f"two threads on 20 files of a minute: {taken[1] / taken[2]:.2f} times one (target 1.8)")
 
-    soundfile.write(folder / "clip.wav", samples[: 10 * RATE], RATE)
+    soundfile.write(folder / "clip.wav", soundfile.read(folder / "1.wav", 10 * RATE, dtype="int16")[0], RATE)
     starts = {"--help": lambda: command("--help"), "detect, 10 s": lambda: command("detect", folder / "clip.wav")}
     for name, seconds in best_seconds(starts, rounds=3).items():
         print(f"fastpam {name}: {seconds:.2f} s")
+    os.environ["NUMBA_CACHE_DIR"], began_s = str(folder / "empty"), time.perf_counter()
+    command("detect", folder / "clip.wav")
+    print(f"the same, the first time: {time.perf_counter() - began_s:.1f} s (target 20)")
 
 
 if __name__ == "__main__":

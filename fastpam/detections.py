@@ -24,6 +24,9 @@ COLUMNS: dict[str, tuple[Any, Any]] = {
 }
 
 
+ABSENCE = "absence"  # the class of sound that holds no call
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Detections:
     """One row a call. Times count from the start of the file, channels from 1.
@@ -84,7 +87,7 @@ class Detections:
         if len(filled) < 2:
             return filled[0] if filled else EMPTY
         flat = [*COLUMNS, "contour_time_s", "contour_freq_hz"]
-        lengths = np.concatenate([[0], *(np.diff(part.contour_offsets) for part in filled)])
+        lengths = np.concatenate([[0], *(part.contour_points for part in filled)])
         examples = {name: values for part in filled for name, values in part.extra.items()}
         return cls(
             **{name: np.concatenate([getattr(part, name) for part in filled]) for name in flat},
@@ -126,6 +129,11 @@ class Detections:
         tally = ", ".join(f"{count} {label}" for label, count in zip(labels, counts, strict=True))
         return f"<Detections: {tally or 'none'}>"
 
+    @property
+    def contour_points(self) -> np.ndarray:
+        """How many points each row's contour has."""
+        return np.diff(self.contour_offsets)
+
     def columns(self) -> dict[str, np.ndarray]:
         """Every column by name, without the contours."""
         return {name: getattr(self, name) for name in COLUMNS} | self.extra
@@ -153,7 +161,7 @@ class Detections:
             self,
             start_s=self.start_s + seconds,
             end_s=self.end_s + seconds,
-            contour_time_s=self.contour_time_s + np.repeat(seconds, np.diff(self.contour_offsets)),
+            contour_time_s=self.contour_time_s + np.repeat(seconds, self.contour_points),
         )
 
     def sorted(self) -> "Detections":

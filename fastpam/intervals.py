@@ -44,6 +44,14 @@ def covered_share(spans: np.ndarray, cover: np.ndarray) -> np.ndarray:
     return covered_s(spans, cover) / lengths(spans)
 
 
+def without(spans: np.ndarray, holes: np.ndarray) -> np.ndarray:
+    """The time of ``spans`` that lies in none of ``holes``."""
+    edges = np.unique(np.r_[spans.ravel(), holes.ravel()])
+    pieces = np.column_stack([edges[:-1], edges[1:]])
+    halves = lengths(pieces) / 2
+    return union(pieces[(covered_s(pieces, spans) > halves) & (covered_s(pieces, holes) < halves)])
+
+
 def shared(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """What each span has in common with the one at its place in ``second``; the length is negative if nothing."""
     return np.column_stack([np.maximum(first[:, 0], second[:, 0]), np.minimum(first[:, 1], second[:, 1])])

@@ -67,7 +67,7 @@ def notebook_table(detections: Detections, ends: int = 10) -> str:
     columns = {name: column_texts(values, name) for name, values in rows.columns().items()}
     columns = {name: cells for name, cells in columns.items() if not count or set(cells) != {"-"}}
     if len(rows.contour_time_s):
-        columns["contour"] = [f"{points} points" if points else "-" for points in np.diff(rows.contour_offsets)]
+        columns["contour"] = [f"{points} points" if points else "-" for points in rows.contour_points]
 
     def line(tag: str, number: object, cells: Any) -> str:
         return f"<tr><th>{number}</th>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"

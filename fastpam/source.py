@@ -40,3 +40,10 @@ class ArraySource:
 
     def read(self, start: int, stop: int) -> np.ndarray:
         return self.samples[start:stop]
+
+
+def full_scale(samples: np.ndarray) -> np.ndarray:
+    """A float32 copy with full scale 1, and silence for NaN and infinity."""
+    if samples.dtype.kind == "i":
+        return samples.astype(np.float32) / np.float32(-np.iinfo(samples.dtype).min)
+    return np.nan_to_num(samples.astype(np.float32), copy=False, posinf=0, neginf=0)

@@ -96,7 +96,7 @@ def _gathered(source: Detections | Paths, notes: list[str]) -> tuple[Detections,
     for path, found in loaded:
         title = str(path or "the detections")
         found = found[found.extra["review"] != "rejected"] if "review" in found.extra else found
-        traced = np.diff(found.contour_offsets) > 0
+        traced = found.contour_points > 0
         wanted = traced & np.array([label not in _NOT_WHISTLES for label in found.label], bool)
         if not traced.any() and "whistle" in found.label:
             raise FormatError(f"{title}: its whistles have no contours: give the survey, or an export that keeps them")

@@ -4,10 +4,9 @@ import numpy as np
 
 from fastpam.audio.runs import Run
 from fastpam.audio.soundtrap import is_soundtrap
-from fastpam.audio.spectra import full_scale
 from fastpam.detection.devices import on_host
 from fastpam.detections import Detections
-from fastpam.source import Source
+from fastpam.source import Source, full_scale
 
 _BLOCK_FRAMES = 2**15
 _TAPERED_SHARE = 0.05

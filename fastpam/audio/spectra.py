@@ -5,6 +5,8 @@ from functools import cache
 
 import numpy as np
 
+from fastpam.source import full_scale
+
 # Twelve bands an octave from 1 kHz, the same for every sample rate.
 BAND_EDGES_HZ = 1000 * 2 ** (np.arange(99) / 12)
 CELL_S = 30
@@ -56,13 +58,6 @@ def cells(start: int, stop: int, sample_rate: float) -> Iterator[tuple[int, int]
     size = round(CELL_S * sample_rate)
     for first in range(start - start % size, stop, size):
         yield max(first, start), min(first + size, stop)
-
-
-def full_scale(samples: np.ndarray) -> np.ndarray:
-    """As float32 with full scale 1, and silence for NaN and infinity."""
-    if samples.dtype.kind == "f":
-        return np.where(np.isfinite(samples), samples, np.float32(0))
-    return samples.astype(np.float32) / np.float32(-np.iinfo(samples.dtype).min)
 
 
 @cache

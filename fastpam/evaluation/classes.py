@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from fastpam.detections import ABSENCE
 from fastpam.evaluation.comparison import mean, ratio
-
-ABSENCE = "absence"
 
 
 @dataclass(frozen=True)

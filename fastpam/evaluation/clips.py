@@ -5,18 +5,16 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from fastpam.detections import Detections
+from fastpam.detections import ABSENCE, Detections
 from fastpam.errors import FormatError
 from fastpam.evaluation import breakdowns
-from fastpam.evaluation.classes import ABSENCE, Confusion, multilabel_figures
+from fastpam.evaluation.classes import Confusion, multilabel_figures
 from fastpam.evaluation.comparison import mean, ratio
 from fastpam.evaluation.matching import curve_of
 from fastpam.evaluation.result import Evaluation
-from fastpam.evaluation.vocabulary import Vocabulary, folded
+from fastpam.evaluation.vocabulary import Vocabulary, is_absence
 from fastpam.intervals import lengths, spans_of
 from fastpam.labels import LabelledRecording
-
-_NAMES_OF_ABSENCE = (ABSENCE, "absent", "noise", "background", "negative", "none", "silence")
 
 
 def score_clips(
@@ -34,7 +32,7 @@ def score_clips(
         names = [", ".join(sorted(map(str, side))[:8]) for side in (set(truth.label), given)]
         raise FormatError(f"the clips' classes ({names[0]}) are not among those detected ({names[1]}): see --rename")
     truth, detections = vocabulary.applied(truth), [vocabulary.applied(rows) for rows in found]
-    absence = min((label for label in truth.label if folded(label) in _NAMES_OF_ABSENCE), default=ABSENCE)
+    absence = min(filter(is_absence, truth.label), default=ABSENCE)
     verdicts = [_verdict(rows, absence) for rows in detections]
     predicted, scores = np.array([label for label, _ in verdicts], object), np.array([score for _, score in verdicts])
     confusion, right = Confusion.count(truth.label, predicted), predicted == truth.label

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fastpam.evaluation.classes import ABSENCE, Confusion, multilabel_figures
+from fastpam.detections import ABSENCE
+from fastpam.evaluation.classes import Confusion, multilabel_figures
 from fastpam.evaluation.comparison import Comparison, mean, ratio
 from fastpam.intervals import covered_s, covered_share, lengths, overlapping, reaches, shared, union
 

@@ -10,9 +10,9 @@ import scipy.ndimage
 
 import fastpam
 from fastpam.audio import Recording
-from fastpam.audio.spectra import full_scale
 from fastpam.detections import Detections
 from fastpam.evaluation.pairs import frequency_at
+from fastpam.source import full_scale
 
 # silbido's measure of a tonal.
 _FRAME_S, _HOP_S, _NOISE_S = 0.008, 0.002, 3.0

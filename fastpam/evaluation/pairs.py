@@ -40,7 +40,7 @@ def pair_up(found: Detections, truth: Detections) -> Pairs:
     common = shared(*spans)
     area = lengths(common) * np.maximum(lengths(shared(*bands)), 0)
     errors = np.full((len(one), 2), np.nan)
-    for pair in np.flatnonzero(traced(found)[one] & traced(truth)[other]):
+    for pair in np.flatnonzero((found.contour_points > 0)[one] & (truth.contour_points > 0)[other]):
         errors[pair] = _contour_errors(found.contour(one[pair]), truth.contour(other[pair]))
     return Pairs(
         found=one,
@@ -52,10 +52,6 @@ def pair_up(found: Detections, truth: Detections) -> Pairs:
         deviation_hz=errors[:, 0],
         rmse_hz=errors[:, 1],
     )
-
-
-def traced(rows: Detections) -> np.ndarray:
-    return np.diff(rows.contour_offsets) > 0
 
 
 def frequency_at(contour: tuple[np.ndarray, np.ndarray], times: np.ndarray) -> np.ndarray:

@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from fastpam import formats
-from fastpam.audio.spectra import full_scale
 from fastpam.detections import Detections
 from fastpam.evaluation.result import Evaluation
 from fastpam.formats.cells import plain
@@ -20,6 +19,7 @@ from fastpam.formats.destination import opened, refuse_existing
 from fastpam.formats.rows import shown
 from fastpam.labels import LabelledRecording, required
 from fastpam.plotting import draw, draw_detections
+from fastpam.source import full_scale
 
 FILES = ("errors.csv", "curves.png", "worst_errors.png")
 _PANELS, _COLUMNS = 20, 4

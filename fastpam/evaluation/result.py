@@ -1,5 +1,6 @@
 """What ``evaluate`` returns."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -34,7 +35,8 @@ class Evaluation:
         figures = ", ".join(f"{name} {self[name]:.3f}" for name in ("precision", "recall", "balanced_accuracy"))
         return f"<Evaluation: {figures}>"
 
-    def rows(self) -> Iterator[dict[str, Any]]:
-        """The summary, then the rows of every table, each with the name of its table."""
-        for name, rows in ({"summary": [self.summary]} | self.tables).items():
+    def rows(self, known_only: bool = False) -> Iterator[dict[str, Any]]:
+        """The summary, with or without its unknown figures; then every table's rows, each with its table's name."""
+        summary = {name: value for name, value in self.summary.items() if not (known_only and math.isnan(value))}
+        for name, rows in ({"summary": [summary]} | self.tables).items():
             yield from ({"table": name} | row for row in rows)

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastpam.evaluation.comparison import Comparison, mean, ratio
 from fastpam.evaluation.matching import Outcome, match
-from fastpam.evaluation.pairs import TOLERANCE_HZ, traced
+from fastpam.evaluation.pairs import TOLERANCE_HZ
 from fastpam.intervals import lengths, reaches, union
 
 SHORTEST_S = 0.15
@@ -18,12 +18,12 @@ def tonal_figures(comparison: Comparison) -> dict[str, float]:
     pairs, truth = comparison.pairs, comparison.truth
     durations_s = lengths(comparison.truth_spans)
     loud_share = np.nan_to_num(truth.extra.get("loud_share", np.ones(len(truth))), nan=1.0)
-    expected = comparison.required & traced(truth) & reaches(durations_s, SHORTEST_S)
+    expected = comparison.required & (truth.contour_points > 0) & reaches(durations_s, SHORTEST_S)
     expected &= reaches(loud_share, LEAST_LOUD_SHARE)
 
     close = pairs.deviation_hz <= TOLERANCE_HZ
     good = np.flatnonzero(close & expected[pairs.truth])
-    judged = traced(comparison.found) & ~comparison.excused
+    judged = (comparison.found.contour_points > 0) & ~comparison.excused
     hit = np.isin(np.arange(len(judged)), pairs.found[good])
     only_unexpected = ~hit & np.isin(np.arange(len(judged)), pairs.found[close])
     judged = (judged & ~only_unexpected) | hit

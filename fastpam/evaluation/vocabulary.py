@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastpam.detections import Detections
+from fastpam.detections import ABSENCE, Detections
 
 ANY_CALL = "call"
 _KINDS_OF_PULSED_CALL = ("contact_call", "hfpc")
+_NAMES_OF_ABSENCE = (ABSENCE, "absent", "noise", "background", "negative", "none", "silence")
 NOT_CALLS = ("harmonic", "ignore")
 
 
@@ -46,6 +47,10 @@ class Vocabulary:
 
 def folded(name: str | None) -> str:
     return "_".join((name or "").casefold().split())
+
+
+def is_absence(name: str | None) -> bool:
+    return folded(name) in _NAMES_OF_ABSENCE
 
 
 def _both_ours(found: set[str], truth: set[str]) -> bool:

@@ -110,7 +110,7 @@ class _Job:
     def selected(self, chunk: Detections) -> Detections:
         self._labels_seen.update(chunk.label)
         chunk = self.selection.applied(chunk)
-        self._without_contour += int((np.diff(chunk.contour_offsets) == 0).sum())
+        self._without_contour += int((chunk.contour_points == 0).sum())
         return chunk
 
     def parts(self) -> Iterator[tuple[str | None, Detections]]:

@@ -49,7 +49,7 @@ def assemble_contours(
 
 
 def _boxed(found: Detections) -> Detections:
-    traced = np.diff(found.contour_offsets) > 0
+    traced = found.contour_points > 0
     if not traced.any():
         return found
     edges = {

@@ -12,13 +12,17 @@ ROW_FORMATS = ("table", "csv", "jsonl")
 _WIDEST_SINGLE_ROW = 100
 
 
+def check_row_format(format: str) -> None:
+    if format.lower() not in ROW_FORMATS:
+        raise unknown("format", format, ROW_FORMATS)
+
+
 def write_rows(rows: Iterable[Mapping[str, Any]], format: str, stream: TextIO) -> None:
     """Print rows as ``table``, ``csv`` or ``jsonl``. NaN and None are unknown; NumPy values and times are welcome.
 
     Rows may differ in their keys: a table starts a new heading, and CSV has every key as a column.
     """
-    if format.lower() not in ROW_FORMATS:
-        raise unknown("format", format, ROW_FORMATS)
+    check_row_format(format)
     plain_rows = (plain(dict(row)) for row in rows)
     {"table": _write_tables, "csv": _write_csv, "jsonl": _write_jsonl}[format.lower()](plain_rows, stream)
     stream.flush()

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from fastpam.errors import AudioError, FormatError
-from fastpam.intervals import covered_s, lengths, spans_of, union
+from fastpam.intervals import covered_s, spans_of, union, without
 from fastpam.labels.labelled import NOWHERE, LabelledRecording
 from fastpam.survey import Survey, SurveyFile
 
@@ -43,14 +43,6 @@ def marked_spans(survey: Survey, file_id: int) -> dict[int, np.ndarray]:
         mark = np.array([[start_s, end_s]])
         spans[channel] = union(np.r_[spans[channel], mark]) if complete else without(spans[channel], mark)
     return spans
-
-
-def without(spans: np.ndarray, holes: np.ndarray) -> np.ndarray:
-    """The time of ``spans`` that lies in none of ``holes``."""
-    edges = np.unique(np.r_[spans.ravel(), holes.ravel()])
-    pieces = np.column_stack([edges[:-1], edges[1:]])
-    halves = lengths(pieces) / 2
-    return union(pieces[(covered_s(pieces, spans) > halves) & (covered_s(pieces, holes) < halves)])
 
 
 def _labelled(

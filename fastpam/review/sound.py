@@ -6,9 +6,8 @@ import numpy as np
 import soundfile
 import soxr
 
-from fastpam.audio.spectra import full_scale
 from fastpam.review.calls import ReviewError
-from fastpam.source import Source
+from fastpam.source import Source, full_scale
 
 PLAYED_RATE = 48_000
 LONGEST_PLAYED_S = 60

@@ -12,16 +12,17 @@ from fastpam.simulation.whistles import add_whistle
 _RMS = 100  # of 16-bit samples: a recorder at an ordinary gain
 
 
-def busy_scene(seconds: float, sample_rate: int, seed: int = 0, shrimp: bool = True) -> Scene:
-    """About one whistle a second, and a click train and a pulsed call every five, as 16-bit samples."""
+def busy_scene(
+    seconds: float, sample_rate: int, seed: int = 0, whistles_a_second: int = 1, calls_a_second: float = 0.2
+) -> Scene:
+    """Shrimp, whistles, and as many click trains as pulsed calls, as 16-bit samples."""
     canvas = _sea(seconds, sample_rate, seed)
-    if shrimp:
-        broadband_confusers.shrimp(canvas)
-    for second in range(int(seconds)):
+    broadband_confusers.shrimp(canvas)
+    for second in np.arange(int(seconds)).repeat(whistles_a_second):
         freq_hz = canvas.between(7_000, 14_000) * spline_shape(canvas)
         start_s = second + canvas.between(0, 0.7)
         add_whistle(canvas, freq_hz, start_s, canvas.between(12, 28), echoes(canvas, -15, 0.02))
-    for _ in range(round(seconds / 5)):
+    for _ in range(round(seconds * calls_a_second)):
         calls.add_click_train(canvas)
         calls.add_burst_pulse(canvas)
     return _recorded(canvas)

@@ -4,9 +4,10 @@ import numpy as np
 
 from fastpam.detection.boxes.views import Picture
 from fastpam.errors import FormatError
+from fastpam.evaluation.vocabulary import is_absence
 from fastpam.training import excerpts
 from fastpam.training.classifying import NEEDS_COMPLETE
-from fastpam.training.data import calls_of, is_absence, rate_of
+from fastpam.training.data import calls_of, rate_of
 from fastpam.training.finding import FinderTrainer
 from fastpam.training.plan import Recordings
 from fastpam.training.pretrained import packed

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from fastpam.detection.boxes.network import ABSENCE
 from fastpam.detection.boxes.views import View
 from fastpam.detection.model import load_model
-from fastpam.detections import Detections
+from fastpam.detections import ABSENCE, Detections
 from fastpam.errors import FormatError, unknown
 from fastpam.evaluation import Evaluation
 from fastpam.evaluation.classes import multilabel_figures

@@ -117,4 +117,4 @@ class ContourTrainer(FinderTrainer):
 
 
 def _traced(calls: Detections) -> Detections:
-    return calls[np.diff(calls.contour_offsets) > 1]
+    return calls[calls.contour_points > 1]

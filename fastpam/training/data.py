@@ -8,20 +8,18 @@ from pathlib import Path
 import numpy as np
 
 from fastpam import formats
-from fastpam.detection.boxes.network import ABSENCE
-from fastpam.detection.boxes.tape import as_floats
 from fastpam.detections import Detections
 from fastpam.errors import FormatError, unknown
 from fastpam.evaluation.vocabulary import ANY_CALL, NOT_CALLS, folded
 from fastpam.labels import LabelledRecording, required
 from fastpam.simulation.saving import save_wav
 from fastpam.simulation.scene import simulate
+from fastpam.source import full_scale
 from fastpam.training.plan import Recordings
 
 SIMULATED = "simulated:"
 FEWEST_EXAMPLES = 2  # one to learn from, and one to check
 LOWEST_RATE_HZ = 8_000
-_NAMES_OF_ABSENCE = (ABSENCE, "absent", "noise", "background", "negative", "none", "silence")
 _SCENE_S = 6.0
 
 
@@ -55,10 +53,6 @@ def renamed(data: Recordings, renames: Mapping[str, str]) -> list[LabelledRecord
     spellings |= {folded(old): new for old, new in renames.items()}
     classes = {name: spellings.get(folded(name), ANY_CALL) for name in names}
     return [replace(one, labels=one.labels.assign(label=[classes[name] for name in one.labels.label])) for one in data]
-
-
-def is_absence(label: str) -> bool:
-    return folded(label) in _NAMES_OF_ABSENCE
 
 
 def class_counts(data: Recordings) -> Counter[str]:
@@ -104,7 +98,7 @@ def rate_of(recording: LabelledRecording) -> float:
 def samples_of(recording: LabelledRecording, channel: int, start_s: float, end_s: float) -> np.ndarray:
     assert recording.audio
     rate = recording.audio.sample_rate
-    return as_floats(recording.audio.read(round(start_s * rate), round(end_s * rate))[:, channel - 1])
+    return full_scale(recording.audio.read(round(start_s * rate), round(end_s * rate))[:, channel - 1])
 
 
 def common_top_hz(data: Recordings) -> float:

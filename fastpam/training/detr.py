@@ -11,11 +11,11 @@ from torch import Tensor, nn
 
 from fastpam.detection.calls import CLICK_TRAIN
 from fastpam.errors import require
-from fastpam.evaluation.vocabulary import ANY_CALL, NOT_CALLS
+from fastpam.evaluation.vocabulary import ANY_CALL, NOT_CALLS, is_absence
 from fastpam.labels import LabelledRecording
 from fastpam.training import excerpts
 from fastpam.training.box_detectors import BoxTrainer
-from fastpam.training.data import calls_of, common_top_hz, is_absence
+from fastpam.training.data import calls_of, common_top_hz
 from fastpam.training.epochs import Schedule, run_epochs
 from fastpam.training.export import exported
 from fastpam.training.plan import Plan, Recordings

@@ -6,18 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastpam.detection.boxes.network import ABSENCE
 from fastpam.detection.boxes.rows import Merger, rows_of
 from fastpam.detection.boxes.stages import regions_for
 from fastpam.detection.boxes.views import View
 from fastpam.detection.pipeline import Pipeline
 from fastpam.detection.spans import detect_span
-from fastpam.detections import Detections
+from fastpam.detections import ABSENCE, Detections
 from fastpam.evaluation.subjects import channels_of
-from fastpam.intervals import covered_share, lengths, spans_of
+from fastpam.evaluation.vocabulary import is_absence
+from fastpam.intervals import covered_share, lengths, spans_of, without
 from fastpam.labels import LabelledRecording
-from fastpam.labels.reviewed import without
-from fastpam.training.data import calls_of, is_absence, rate_of, samples_of
+from fastpam.training.data import calls_of, rate_of, samples_of
 from fastpam.training.plan import Recordings
 
 _SEARCHED_S = 1_800

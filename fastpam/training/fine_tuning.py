@@ -18,8 +18,7 @@ from fastpam.detection.model import load_model
 from fastpam.detections import Detections
 from fastpam.errors import FormatError, ModelError
 from fastpam.evaluation.subjects import channels_of
-from fastpam.intervals import lengths, spans_of, union
-from fastpam.labels.reviewed import without
+from fastpam.intervals import lengths, spans_of, union, without
 from fastpam.simulation.scene import RATE_LIMITS_HZ, simulate
 from fastpam.training.classifying import NEEDS_COMPLETE
 from fastpam.training.data import calls_of, rate_of, samples_of

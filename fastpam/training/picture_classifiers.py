@@ -12,9 +12,10 @@ from torch.nn import functional
 from fastpam.detection.boxes.views import Picture
 from fastpam.errors import SettingsError
 from fastpam.evaluation.classes import Confusion, multilabel_figures
+from fastpam.evaluation.vocabulary import is_absence
 from fastpam.training import excerpts
 from fastpam.training.classifying import ClassifierTrainer
-from fastpam.training.data import class_counts, common_top_hz, is_absence
+from fastpam.training.data import class_counts, common_top_hz
 from fastpam.training.epochs import Schedule, run_epochs
 from fastpam.training.export import exported
 from fastpam.training.plan import Plan, Recordings

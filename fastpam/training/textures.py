@@ -9,9 +9,9 @@ import torch
 from scipy.special import log_softmax
 from torch import Tensor, nn
 
-from fastpam.detection.boxes.network import ABSENCE
 from fastpam.detection.boxes.textures import BLOCKS, Textures
 from fastpam.detection.boxes.views import LONGEST_S
+from fastpam.detections import ABSENCE
 from fastpam.errors import SettingsError
 from fastpam.simulation.scene import RATE_LIMITS_HZ, simulate
 from fastpam.threads import in_threads

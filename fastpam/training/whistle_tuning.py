@@ -22,7 +22,7 @@ _UNKNOWN_RIDGE = 255
 def traced_label(data: Recordings) -> str:
     """The name of the calls that have contours: their own, if they have only one."""
     calls = Detections.concatenate(map(calls_of, data))
-    names = calls.label[np.diff(calls.contour_offsets) > 1]
+    names = calls.label[calls.contour_points > 1]
     if len(names) < 4:
         raise FormatError(f"a tracer learns from contours, and the labels hold {len(names)}: it needs 4 at the least")
     return names[0] if len(set(names)) == 1 and names[0] != "call" else "whistle"
@@ -30,7 +30,7 @@ def traced_label(data: Recordings) -> str:
 
 def with_traced_label(recording: LabelledRecording, label: str) -> LabelledRecording:
     labels = recording.labels
-    traced = (np.diff(labels.contour_offsets) > 1) & ~np.isin(labels.label, ["harmonic", "ignore"])
+    traced = (labels.contour_points > 1) & ~np.isin(labels.label, ["harmonic", "ignore"])
     return replace(recording, labels=labels.assign(label=np.where(traced, label, labels.label)))
 
 
@@ -57,7 +57,7 @@ class WhistleTuner(Tuner):
         names = np.where(labels.label == self.description["labels"][0], "whistle", labels.label)
         labels = labels.assign(label=names)
         # A whistle that has only a box, or a box that is not scored, says that not all else is silence.
-        untraced = np.isin(labels.label, ["whistle", "ignore"]) & (np.diff(labels.contour_offsets) < 2)
+        untraced = np.isin(labels.label, ["whistle", "ignore"]) & (labels.contour_points < 2)
         for example in whistle_examples.whistle_examples(samples, labels, self._front_end(sample_rate)):
             if untraced.any() or not complete:
                 if not len(example.busy):

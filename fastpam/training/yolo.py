@@ -10,10 +10,11 @@ from torch import Tensor, nn
 
 from fastpam.detection.boxes.foreign import WHISTLE_PICTURE
 from fastpam.errors import ModelError, SettingsError, require, unknown
+from fastpam.evaluation.vocabulary import is_absence
 from fastpam.training import excerpts
 from fastpam.training.augmentation import disturbed
 from fastpam.training.box_detectors import BoxTrainer
-from fastpam.training.data import class_counts, common_top_hz, is_absence
+from fastpam.training.data import class_counts, common_top_hz
 from fastpam.training.epochs import Schedule, run_epochs
 from fastpam.training.export import exported
 from fastpam.training.muon import Muon

@@ -26,9 +26,11 @@ def bench(
     from fastpam.audio import open_recording
     from fastpam.bench import suite
     from fastpam.bench.machine import describe_machine
+    from fastpam.cli.compiling import announce_compiling
     from fastpam.detection.devices import CPU, checked_device
     from fastpam.errors import AudioError
 
+    announce_compiling()
     device, machine = checked_device(device), describe_machine()
     if device != CPU:
         from fastpam.bench import card

@@ -22,10 +22,12 @@ def demo(
 
     import fastpam
     from fastpam import formats
+    from fastpam.cli.compiling import announce_compiling
     from fastpam.formats.destination import opened
     from fastpam.plotting import draw
     from fastpam.simulation.examples import busy_scene
 
+    announce_compiling()
     names = (Path(f"demo-{number}.png" if number > 1 else "demo.png") for number in range(1, sys.maxsize))
     output = output or next(name for name in names if overwrite or not name.exists())
     scene = busy_scene(_SECONDS, _RATE_HZ, _SEED)

@@ -45,9 +45,11 @@ def detect(
     from fastpam.archive.job import Job, channel_numbers
     from fastpam.archive.workers import Threads, Workers
     from fastpam.audio import Clock, find_recordings
+    from fastpam.cli.compiling import announce_compiling
     from fastpam.cli.progress import Progress
     from fastpam.detection.pipeline import Pipeline
 
+    announce_compiling()
     format = _chosen_format(format, output)
     overrides = options.parsed_settings(settings)
     pipeline = Pipeline(

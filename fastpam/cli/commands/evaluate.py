@@ -1,6 +1,5 @@
 """``fastpam evaluate``."""
 
-import math
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +8,6 @@ import typer
 
 from fastpam.cli import options
 from fastpam.cli.commands.export import LabelColumn, pairs
-from fastpam.errors import unknown
 
 app = typer.Typer()
 
@@ -55,10 +53,11 @@ def evaluate(
 ) -> None:
     """Score a preset, a model or detections against labels."""
     from fastpam import evaluation, formats
+    from fastpam.cli.compiling import announce_compiling
     from fastpam.cli.progress import Progress
 
-    if format.lower() not in formats.ROW_FORMATS:
-        raise unknown("format", format, formats.ROW_FORMATS)
+    announce_compiling()
+    formats.check_row_format(format)
     if output:
         from fastpam.evaluation import pictures
 
@@ -87,9 +86,4 @@ def evaluate(
     if output:
         written = pictures.save(result, output, overwrite=overwrite)
         progress.note(f"wrote {', '.join(map(str, written))}")
-    rows = list(result.rows())
-    if format.lower() == "table":
-        rows[0] = {
-            name: value for name, value in rows[0].items() if not (isinstance(value, float) and math.isnan(value))
-        }
-    formats.write_rows(rows, format, sys.stdout)
+    formats.write_rows(result.rows(known_only=format.lower() == "table"), format, sys.stdout)

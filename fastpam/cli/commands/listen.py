@@ -68,9 +68,11 @@ def listen(
         from fastpam import formats
         from fastpam.archive.job import Job, channel_numbers
         from fastpam.audio import Clock
+        from fastpam.cli.compiling import announce_compiling
         from fastpam.detection.pipeline import Pipeline
         from fastpam.live.sessions import Session
 
+        announce_compiling()
         overrides = options.parsed_settings(settings)
         pipeline = Pipeline(
             preset, models=model or (), band_hz=band, min_score=min_score, settings=overrides, device=device

@@ -1,6 +1,5 @@
 """``fastpam train``."""
 
-import math
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +8,7 @@ import typer
 
 from fastpam.cli import options
 from fastpam.cli.commands.export import LabelColumn, pairs
-from fastpam.errors import SettingsError, require, unknown
+from fastpam.errors import SettingsError, require
 
 app = typer.Typer()
 
@@ -64,8 +63,7 @@ def train(
     from fastpam.formats.destination import refuse_existing
     from fastpam.threads import usable_cores
 
-    if format.lower() not in formats.ROW_FORMATS:
-        raise unknown("format", format, formats.ROW_FORMATS)
+    formats.check_row_format(format)
     refuse_existing(output, overwrite)
     torch, *_ = (require(module, "train") for module in ("torch", "onnx", "sklearn"))
     torch.set_num_threads(threads or usable_cores())
@@ -109,7 +107,8 @@ def train(
         settings=options.parsed_settings(settings),
     )
     save_picture(trained, picture, overwrite=True)
-    rows = [row for row in trained.evaluation.rows() if row["table"] in ("summary", "class", "confusion")]
-    rows[0] = {name: value for name, value in rows[0].items() if not (isinstance(value, float) and math.isnan(value))}
+    rows = [
+        row for row in trained.evaluation.rows(known_only=True) if row["table"] in ("summary", "class", "confusion")
+    ]
     formats.write_rows(rows, format, sys.stdout)
     note(f"wrote {picture}; to use the model, run: fastpam detect RECORDINGS --model {output}")

@@ -157,8 +157,8 @@ def _checked_outputs(
     output: Path | None, format: str | None, figure: Path | None, overwrite: bool, inputs: list[Path | None]
 ) -> str:
     """The format of the rows. Whatever would stop the writing is refused before the work."""
-    from fastpam.errors import SettingsError, unknown
-    from fastpam.formats import ROW_FORMATS
+    from fastpam.errors import SettingsError
+    from fastpam.formats import check_row_format
     from fastpam.formats.destination import refuse_existing
 
     taken = {path.resolve() for path in inputs if path}
@@ -172,8 +172,7 @@ def _checked_outputs(
 
         figure_format(figure)
     format = (format or (output.suffix.removeprefix(".") or "csv" if output else "table")).lower()
-    if format not in ROW_FORMATS:
-        raise unknown("format", format, ROW_FORMATS)
+    check_row_format(format)
     return format
 
 

@@ -5,12 +5,12 @@ import dataclasses
 import numpy as np
 
 from fastpam.detection.backlog import END, START
-from fastpam.detection.boxes.network import ABSENCE, BoxTracer, ClipClassifier
+from fastpam.detection.boxes.network import BoxTracer, ClipClassifier
 from fastpam.detection.boxes.rows import HIGH, LABEL, LOW, NO_ROWS, SCORE, Merger, detections_of, rows_of
 from fastpam.detection.boxes.tape import Tape
 from fastpam.detection.calls import CLICK_TRAIN
 from fastpam.detection.finder import Stage
-from fastpam.detections import Detections
+from fastpam.detections import ABSENCE, Detections
 
 WARM_UP_S = 12  # merging after a detector needs 10 s of that detector's settled boxes
 

@@ -5,16 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from fastpam.detection.boxes.tape import as_floats
 from fastpam.detection.boxes.views import Picture, View, Waveform
 from fastpam.detection.devices import is_on_card, on_host
 from fastpam.detection.model import Model
 from fastpam.detection.settings import DetectorSettings
 from fastpam.detections import Detections
 from fastpam.errors import FastpamError, ModelError, SettingsError
-from fastpam.source import Source
+from fastpam.source import Source, full_scale
 
-ABSENCE = "absence"
 _MOST_OVERLAP = 0.45  # of two boxes of one class, as intersection over union
 _MOST_BOXES = 300
 _SHORTEST_SHARE = 0.25  # of a window, at a recording's end: less is not judged, unless it is all there is
@@ -42,7 +40,7 @@ class Network:
 
     def _run(self, view: View, samples: np.ndarray, sample_rate: float, axes: int) -> np.ndarray:
         if is_on_card(samples) and not isinstance(view, Picture):  # only pictures have kernels for a card
-            samples = as_floats(on_host(samples))
+            samples = full_scale(on_host(samples))
         seen = self.model.prepared(view, samples, sample_rate)
         try:
             output = self.model.run(seen[None])[0]
@@ -76,7 +74,7 @@ class ClipClassifier(Network):
 
     def classify_clip(self, samples: np.ndarray, sample_rate: float) -> dict[str, float]:
         """Of one channel of a whole clip, with no detector."""
-        chances = self.chances(self.view.of_clip(as_floats(samples), sample_rate), sample_rate)
+        chances = self.chances(self.view.of_clip(full_scale(samples), sample_rate), sample_rate)
         if self.model.metadata.get("simulated_absence"):  # a clip is one of the user's classes, which lack this one
             chances = chances[:-1] / (chances[:-1].sum() + 1e-30)
         return dict(zip(self.model.labels, chances.tolist(), strict=False))

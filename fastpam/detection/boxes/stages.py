@@ -5,12 +5,13 @@ from collections.abc import Callable
 
 from fastpam.detection import regions
 from fastpam.detection.boxes.chain import WARM_UP_S, Chain, ChainStage
-from fastpam.detection.boxes.network import ABSENCE, BoxDetector, BoxTracer, ClipClassifier, Network, Presence
+from fastpam.detection.boxes.network import BoxDetector, BoxTracer, ClipClassifier, Network, Presence
 from fastpam.detection.boxes.tape import Tape
 from fastpam.detection.boxes.windows import WindowStage
 from fastpam.detection.finder import Stage
 from fastpam.detection.model import Model
 from fastpam.detection.settings import Band, RegionSettings, Settings
+from fastpam.detections import ABSENCE
 from fastpam.errors import SettingsError
 
 

@@ -2,14 +2,7 @@
 
 import numpy as np
 
-_SCALES = {2: np.float32(2.0**-15), 4: np.float32(2.0**-31)}
-
-
-def as_floats(samples: np.ndarray) -> np.ndarray:
-    """Full scale 1, with silence for NaN and infinity."""
-    if samples.dtype.kind == "i":
-        return samples.astype(np.float32) * _SCALES[samples.dtype.itemsize]
-    return np.nan_to_num(samples.astype(np.float32), copy=False, posinf=0, neginf=0)
+from fastpam.source import full_scale
 
 
 class Tape:
@@ -27,7 +20,7 @@ class Tape:
             kept = self._samples[self._first - self._origin : self._stop - self._origin]
             self._samples, self._origin = np.empty(2 * len(kept) + len(samples), np.float32), self._first
             self._samples[: len(kept)] = kept
-        self._samples[self._stop - self._origin :][: len(samples)] = as_floats(samples)
+        self._samples[self._stop - self._origin :][: len(samples)] = full_scale(samples)
         self._stop += len(samples)
 
     def read(self, start_s: float, end_s: float) -> np.ndarray:

@@ -1,0 +1,22 @@
+"""Tells the user why a first run is slow."""
+
+import sys
+
+from numba.core import event
+
+
+class _Announcer(event.Listener):
+    said = False
+
+    def on_start(self, _: event.Event) -> None:
+        if not self.said:
+            self.said = True
+            print("fastpam: compiling kernels for this machine; later runs start at once", file=sys.stderr, flush=True)
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+def announce_compiling() -> None:
+    """One line, when the first kernel is not found in the cache."""
+    event.register("numba:compile", _Announcer())
