@@ -62,7 +62,7 @@ def add_burst_pulse(canvas: Canvas) -> None:
     if canvas.chance(0.2):  # the low, tuneful kind of pilot and killer whales
         shape = spline_shape(canvas) ** canvas.between(0.3, 1)
         rate_hz = canvas.log_between(350, 1_000) * shape
-        spectrum = Hump.random(canvas, canvas.log_between(3_000, 9_000), canvas.log_between(10_000, 30_000), (4, 15))
+        spectrum = Hump.random(canvas, canvas.log_between(1_800, 9_000), canvas.log_between(9_000, 30_000), (4, 15))
     else:
         drift = canvas.log_between(0.02, 0.4) * canvas.wander(times, canvas.log_between(0.1, 1))
         rate_hz = np.clip(canvas.log_between(130, 1_100) * np.exp(drift), 1.1 * BUZZ_HZ, 1_600)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.interpolate import make_interp_spline
 from scipy.ndimage import gaussian_filter1d
+from scipy.special import expit
 
 from fastpam.simulation.canvas import Canvas
 from fastpam.simulation.synthesis import CONTROL_S, control_times
@@ -24,6 +25,9 @@ def random_shape(canvas: Canvas, centre_hz: float, real: Sequence[Contour]) -> n
         shape = shape * np.exp(_steps(canvas, len(shape), 0.15, (1, 5)))
     if canvas.chance(0.2):  # plunges and leaps
         shape = shape * np.exp(_steps(canvas, len(shape), 0.55, (6, 30)))
+    if canvas.chance(0.12) and times[-1] > 0.3:  # one cliff, as in many signature whistles
+        edge = (times - canvas.between(0.15, 0.85) * times[-1]) / canvas.log_between(0.005, 0.02)
+        shape = shape * np.exp(canvas.between(0.25, 0.6) * (-1 if canvas.chance(0.65) else 1) * expit(edge))
     shape = shape / np.median(shape)
     if canvas.chance(0.1):
         beat_hz = canvas.log_between(7, 40)

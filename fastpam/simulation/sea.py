@@ -1,15 +1,18 @@
 """The background that a scene starts from, and the colour and faults that it ends with."""
 
+import io
 from collections.abc import Sequence
 
 import numpy as np
 import scipy.signal
+import soundfile
 import soxr
 from scipy.ndimage import median_filter
 
 from fastpam.simulation.canvas import Canvas, amplitude
 
 Background = tuple[np.ndarray, float]  # whitened samples and their rate
+_MP3_RATES = (32_000, 44_100, 48_000)
 
 
 def whitened(samples: np.ndarray, sample_rate: float) -> Background:
@@ -39,6 +42,12 @@ def lay_background(canvas: Canvas, backgrounds: Sequence[Background]) -> None:
         canvas.samples += canvas.filtered(canvas.noise(size), lambda hz: np.clip((hz / rate - 0.36) / 0.08, 0, 1))
 
 
+def _through_mp3(samples: np.ndarray, sample_rate: int, compression: float) -> np.ndarray:
+    encoded = io.BytesIO()
+    soundfile.write(encoded, samples, sample_rate, format="MP3", compression_level=compression)
+    return soundfile.read(io.BytesIO(encoded.getvalue()), dtype="float32")[0].clip(-0.95, 0.95)
+
+
 def record(canvas: Canvas) -> np.ndarray:
     """Give the scene the sea's spectrum and a recorder's gain, filter and faults."""
     slope_db, knee_hz = canvas.between(0, 6), canvas.log_between(200, 2_000)
@@ -54,6 +63,8 @@ def record(canvas: Canvas) -> np.ndarray:
     if canvas.chance(0.06):
         limit = np.quantile(np.abs(samples[::16]), 1 - canvas.log_between(1e-4, 0.02))
         np.clip(samples, -limit, limit, out=samples)
+    if canvas.sample_rate in _MP3_RATES and canvas.chance(0.08):
+        samples = _through_mp3(samples, canvas.sample_rate, canvas.between(0, 0.7))
     if canvas.chance(0.1):
         samples += np.float32(canvas.between(-0.04, 0.04))
     if canvas.chance(0.05):

@@ -11,15 +11,18 @@ def control_times(duration_s: float) -> np.ndarray:
     return np.arange(max(3, round(duration_s / CONTROL_S))) * CONTROL_S
 
 
-def _upsampled(canvas: Canvas, curve: np.ndarray) -> np.ndarray:
-    """Straight lines between the control points, a value a sample."""
-    counts: np.ndarray = np.diff(np.round(np.arange(len(curve)) * CONTROL_S * canvas.sample_rate).astype(np.int64))
-    return curve[0] + np.cumsum(np.repeat(np.diff(curve) / counts, counts))
-
-
 def tone(canvas: Canvas, freq_hz: np.ndarray, level_db: np.ndarray, overtones_db: list | None = None) -> np.ndarray:
     """A tone that follows two control curves. Overtones are in dB over it, each a number or a curve."""
-    cycles = np.cumsum(_upsampled(canvas, freq_hz)) / canvas.sample_rate
+    edges = np.round(np.arange(len(freq_hz)) * CONTROL_S * canvas.sample_rate).astype(np.int64)
+    counts = np.diff(edges)
+    since = (np.arange(edges[-1]) - edges[:-1].repeat(counts)).astype(np.float32)
+
+    def upsampled(curve: np.ndarray) -> np.ndarray:
+        """Straight lines between the control points, a value a sample."""
+        starts, slopes = curve[:-1].astype(np.float32), (np.diff(curve) / counts).astype(np.float32)
+        return starts.repeat(counts) + slopes.repeat(counts) * since
+
+    cycles = np.cumsum(upsampled(freq_hz), dtype=float) / canvas.sample_rate
     phase = (2 * np.pi * (cycles - np.floor(cycles))).astype(np.float32)
     unit = np.sqrt(6 / (FRAME_S * canvas.sample_rate))  # the amplitude whose bin holds as much as the noise
     sound = np.zeros(len(phase), np.float32)
@@ -30,7 +33,7 @@ def tone(canvas: Canvas, freq_hz: np.ndarray, level_db: np.ndarray, overtones_db
         envelope = unit * amplitude(level_db + relative_db) * audible
         envelope[[0, -1]] = 0
         offset = np.float32(canvas.between(0, 2 * np.pi))
-        sound += _upsampled(canvas, envelope).astype(np.float32) * np.sin(number * phase + offset)
+        sound += upsampled(envelope) * np.sin(number * phase + offset)
     return sound
 
 

@@ -37,7 +37,7 @@ def add_whistle(canvas: Canvas, freq_hz: np.ndarray, start_s: float, level_db: f
     freq_hz = freq_hz + max(0, LOWEST_HZ - freq_hz.min())
     times = np.arange(len(freq_hz)) * CONTROL_S
     level = level_db + swell_db(canvas, times, (0.004, 0.12), canvas.between(0.5, 5))
-    level += canvas.between(-8, 5) * np.log2(freq_hz / np.median(freq_hz))
+    level += canvas.between(-14, 5) * np.log2(freq_hz / np.median(freq_hz))
     level -= canvas.between(0, 6) * np.minimum(np.abs(np.gradient(freq_hz, CONTROL_S)) / 100_000, 1.5)
     if canvas.chance(0.25):
         for _ in range(canvas.rng.integers(1, 4)):
