@@ -16,7 +16,7 @@ from fastpam.detections import Detections
 from fastpam_kernels import moments
 from fastpam_kernels.blur import gaussian_taps
 from fastpam_kernels.intervals import group_near
-from fastpam_kernels.regions import blurred_runs
+from fastpam_kernels.regions import rises_anywhere
 
 CLICK_TRAIN = "echolocation"
 _DIP_S = 0.06  # the network may falter this long within one call
@@ -43,7 +43,7 @@ def _holds_region(front_end: BandLevels, tile: Tile, spreads: float) -> bool:
     """Whether the blurred bands stand over their floor anywhere, in units of a frame's own scatter."""
     bands = len(front_end.scatter_db)
     raised = tile.floor[:bands] + np.float32(spreads) * front_end.scatter_db
-    return len(blurred_runs(tile.levels[:, :bands].copy(), raised, _TAPS, 0.0, 0, 0, len(tile.levels))) > 0
+    return rises_anywhere(tile.levels[:, :bands].copy(), raised, _TAPS)
 
 
 def link_moments(label: str, rows: np.ndarray) -> Groups:

@@ -15,7 +15,8 @@ class Scorer:
     def of(cls, model: Model, name: str, features: int) -> "Scorer":
         try:
             scorer = cls(model.metadata["scorers"][name])
-            if scorer._hidden.shape != (len(scorer._output) - 1, features + 1):
+            units, columns = scorer._hidden.shape
+            if scorer._output.shape != (units + 1,) or not 1 < columns <= features + 1:
                 raise ValueError
         except (KeyError, TypeError, ValueError) as error:
             raise ModelError(f"{model.name}: the model's {name!r} scorer is missing or damaged") from error

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastpam.detection.backlog import Groups
 from fastpam.detection.scorer import Scorer
-from fastpam_kernels import fragments, tracks
+from fastpam_kernels import fragments, joins, tracks
 
 Pieces = tuple[np.ndarray, np.ndarray]  # an order of the points, and offsets into it
 
@@ -22,12 +22,12 @@ class Pass(NamedTuple):
 
 PASSES = {"near": Pass(14, 3, 6), "far": Pass(40, 12, 6)}
 # Each round of joins looks one gap further, and the end of a piece is described by the frames next to it.
-REACH_FRAMES = 12 + sum(tracks.ROUNDS * each.longest_gap + fragments.END_FRAMES for each in PASSES.values()) + 24
+REACH_FRAMES = 12 + sum(tracks.ROUNDS * each.longest_gap + joins.END_FRAMES for each in PASSES.values()) + 40
 
 
 def join(points: np.ndarray, pieces: Pieces, name: str, scorer: Scorer, thresholds: Mapping[str, float]) -> Pieces:
     gap, overlap, fewest_points = PASSES[name]
-    pairs, features = fragments.candidate_joins(points, *pieces, gap, overlap)
+    pairs, features = joins.candidate_joins(points, *pieces, gap, overlap)
     return tracks.join_fragments(points, *pieces, pairs, scorer(features), thresholds[name], fewest_points)
 
 

@@ -14,7 +14,7 @@ from fastpam.detection.settings import WhistleSettings
 from fastpam.detection.tiled import TiledFinder
 from fastpam.detection.tiles import Tile
 from fastpam.detections import Detections
-from fastpam_kernels import fragments, ridges, tracks
+from fastpam_kernels import joins, ridges, tracks
 from fastpam_kernels.excess import DB_PER_UNIT
 from fastpam_kernels.gate import tonal_bins
 
@@ -56,7 +56,7 @@ class Tracer:
 
     def __init__(self, model: Model, settings: WhistleSettings, min_score: float) -> None:
         self.model, self.settings, self.labels, self._min_score = model, settings, model.labels, min_score
-        self._joins = {name: Scorer.of(model, name, fragments.JOIN_FEATURES) for name in tracking.PASSES}
+        self._joins = {name: Scorer.of(model, name, joins.JOIN_FEATURES) for name in tracking.PASSES}
         self._tracks = Scorer.of(model, "track", tracks.TRACK_FEATURES)
 
     def finder(self, sample_rate: float, first_sample: int) -> "WhistleFinder":

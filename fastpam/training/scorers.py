@@ -19,7 +19,7 @@ from fastpam.detection.whistles import ridge_points
 from fastpam.detections import Detections
 from fastpam.errors import SettingsError
 from fastpam.training.tiles import tiles_of
-from fastpam_kernels import fragments, moments, ridges, tracks
+from fastpam_kernels import fragments, joins, moments, ridges, tracks
 
 _TOLERANCE_HZ, _SLACK_S = 250.0, 0.04
 _CRUMB_S = 0.12  # a track shorter than this that is a small part of its whistle only adds a row
@@ -103,9 +103,7 @@ def _majority(owners: np.ndarray) -> int:
 def _joins(scene: Traced, linked: tracking.Pieces, name: str) -> tuple[np.ndarray, np.ndarray]:
     """A join is right if it stays on one whistle, and skips no long piece of it."""
     (order, offsets), limits = linked, tracking.PASSES[name]
-    pairs, features = fragments.candidate_joins(
-        scene.points, order, offsets, limits.longest_gap, limits.longest_overlap
-    )
+    pairs, features = joins.candidate_joins(scene.points, order, offsets, limits.longest_gap, limits.longest_overlap)
     pieces = np.split(scene.points[order, -1], offsets[1:-1])[: len(offsets) - 1]
     heads, tails = (np.array([_majority(piece[end]) for piece in pieces], int) for end in (np.s_[:15], np.s_[-15:]))
     first, last = scene.points[order[offsets[:-1]], ridges.FRAME], scene.points[order[offsets[1:] - 1], ridges.FRAME]

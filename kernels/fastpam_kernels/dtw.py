@@ -11,7 +11,7 @@ elements back, and a row is one flat loop. Lanes run to the longest of them, so 
 
 import numpy as np
 
-from fastpam_kernels.jit import kernel
+from fastpam_kernels.jit import kernel, part
 
 LANES = 32
 
@@ -37,7 +37,7 @@ def dtw_listed(
         dtw_cross(values, offsets, rows[i : i + 1], partners[i], window, out[i : i + 1])
 
 
-@kernel
+@part
 def _interleave(values: np.ndarray, offsets: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     lengths = offsets[members + 1] - offsets[members]
     lanes = np.zeros(lengths.max() * LANES, values.dtype)
@@ -47,7 +47,7 @@ def _interleave(values: np.ndarray, offsets: np.ndarray, members: np.ndarray) ->
     return lanes, lengths
 
 
-@kernel
+@part
 def _warp(
     series: np.ndarray, lanes: np.ndarray, lengths: np.ndarray, window: int, work: np.ndarray, out: np.ndarray
 ) -> None:
@@ -59,7 +59,7 @@ def _warp(
         out[lane] = np.sqrt(last[lengths[lane] * LANES + lane])
 
 
-@kernel
+@part
 def _fill(series: np.ndarray, lanes: np.ndarray, work: np.ndarray) -> np.ndarray:
     above, middle, below = work[0], work[1], work[2]
     for i in range(0, len(series), 2):
@@ -69,7 +69,7 @@ def _fill(series: np.ndarray, lanes: np.ndarray, work: np.ndarray) -> np.ndarray
     return middle if len(series) % 2 else above
 
 
-@kernel
+@part
 def _two_rows(
     first: float, second: float, lanes: np.ndarray, above: np.ndarray, middle: np.ndarray, below: np.ndarray
 ) -> None:
@@ -82,7 +82,7 @@ def _two_rows(
         below[k + LANES] = next_step * next_step + _least(left, below[k], cell)
 
 
-@kernel
+@part
 def _fill_band(series: np.ndarray, lanes: np.ndarray, lengths: np.ndarray, window: int, work: np.ndarray) -> np.ndarray:
     # Each lane has a band of its own. Their union is filled, with an infinite toll on the diagonals outside a lane's.
     lowest = np.minimum(lengths - len(series), 0) - window + 1
@@ -101,14 +101,14 @@ def _fill_band(series: np.ndarray, lanes: np.ndarray, lengths: np.ndarray, windo
     return above
 
 
-@kernel
+@part
 def _tolled_row(value: float, lanes: np.ndarray, tolls: np.ndarray, above: np.ndarray, below: np.ndarray) -> None:
     for k in range(len(lanes)):
         step = value - lanes[k]
         below[k + LANES] = step * step + tolls[k] + _least(above[k], above[k + LANES], below[k])
 
 
-@kernel
+@part
 def _least(a: float, b: float, c: float) -> float:
     # Comparisons become one vector instruction each; min() would also look for NaN.
     least = a if a < b else b

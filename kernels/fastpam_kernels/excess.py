@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastpam_kernels.jit import kernel
+from fastpam_kernels.jit import kernel, part
 
 LOWEST_DB, KNEE_DB, HIGHEST_DB = -8.0, 25.0, 100.0
 SLOPE_OVER_KNEE = 0.3
@@ -40,16 +40,16 @@ def scaled_excess(levels: np.ndarray, floor: np.ndarray, levelling: float, out: 
     return out
 
 
-@kernel
+@part
 def _level(line: np.ndarray, width: int, share: float, lifts: np.ndarray) -> None:
     """The lift at each edge between blocks is the mean of the four blocks round it, without the highest."""
     blocks = len(line) // BLOCK
     for i in range(width, len(line)):
         line[i] = line[2 * width - 1 - i]
     for block in range(blocks):
-        part, total = line[block * BLOCK :], np.float32(0)
+        own, total = line[block * BLOCK :], np.float32(0)
         for i in range(BLOCK):
-            total += part[i]
+            total += own[i]
         lifts[block] = total * np.float32(1 / BLOCK) - np.float32(NOISE_DB)
     a = b = c = lifts[0]
     left = np.float32(0)
@@ -57,7 +57,7 @@ def _level(line: np.ndarray, width: int, share: float, lifts: np.ndarray) -> Non
         d = lifts[min(edge + 1, blocks - 1)]
         right = share * max((a + b + c + d - max(a, b, c, d)) * np.float32(1 / 3), np.float32(0))
         if edge:
-            part, step = line[(edge - 1) * BLOCK :], (right - left) * np.float32(1 / BLOCK)
+            own, step = line[(edge - 1) * BLOCK :], (right - left) * np.float32(1 / BLOCK)
             for i in range(BLOCK):
-                part[i] -= left + step * np.float32(i)
+                own[i] -= left + step * np.float32(i)
         a, b, c, left = b, c, d, right

@@ -6,7 +6,7 @@ left out, so a dropout does not drag the floor down either.
 
 import numpy as np
 
-from fastpam_kernels.jit import kernel
+from fastpam_kernels.jit import kernel, part
 from fastpam_kernels.levels import SILENT_DB
 
 
@@ -48,7 +48,7 @@ def lower_quartile(cells: np.ndarray) -> np.ndarray:
     return carried.view(np.float32)
 
 
-@kernel
+@part
 def _ordered(word: int) -> int:
     """Between a float's bits and an integer that sorts as the float does, in either direction."""
     return word ^ (word >> 31 & 0x7FFFFFFF)

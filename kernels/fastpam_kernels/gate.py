@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastpam_kernels.jit import kernel
+from fastpam_kernels.jit import kernel, part
 
 
 @kernel
@@ -22,11 +22,14 @@ def tonal_bins(image: np.ndarray, toll: float, enough: float) -> tuple[int, int]
             now[i] = total if total < cap else cap
         for i in range(width):
             best[i] = _larger(best[i], now[i] if row[i] > charge else zero)
-    found = np.flatnonzero(best >= enough)
-    return (found[0], found[-1] + 1) if len(found) else (0, 0)
+    first = stop = 0
+    for i in range(width):
+        if best[i] >= enough:
+            first, stop = first if stop else i, i + 1
+    return first, stop
 
 
-@kernel
+@part
 def _larger(a: float, b: float) -> float:
     """Unlike ``max``, this vectorises: it promises nothing about NaN."""
     return a if a > b else b

@@ -5,14 +5,21 @@ from contextlib import suppress
 from typing import Any
 
 import numba
+from numba.extending import register_jitable
 
 # Everything in fastmath except the promises that there is no NaN or infinity: recordings hold both.
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
+_OPTIONS: dict[str, Any] = {"fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first use, serial and without the GIL; cached on disk where some cache folder is writable."""
-    compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):
         compiled.enable_caching()
     return compiled
+
+
+def part(function: Callable[..., Any]) -> Any:
+    """For what only the kernels of its own file call. It is cached with them, and compiles in half the time."""
+    return register_jitable(**_OPTIONS)(function)

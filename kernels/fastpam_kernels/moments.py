@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastpam_kernels.jit import kernel
+from fastpam_kernels.means import column_means
 
 # Moments are rows of float64: start, end, the chance, then each band's chance, then each band's power over its floor.
 CHANCE, BANDS = 2, 3
@@ -47,12 +48,18 @@ def describe_calls(rows: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, n
     features, extents, snr_db = np.empty((calls, CALL_FEATURES)), np.empty((calls, 2), np.int64), np.empty(calls)
     for call in range(calls):
         moments = rows[offsets[call] : offsets[call + 1]]
-        means = moments.sum(axis=0) / len(moments)
-        chances, powers = means[BANDS : BANDS + bands], means[BANDS + bands :]
-        inside = np.flatnonzero(chances >= 0.5 * chances.max())
-        extents[call, 0], extents[call, 1] = inside[0], inside[-1] + 1
-        snr_db[call] = 10 * np.log10(max(powers[inside].mean(), 1e-3))
-        best, mean = min(moments[:, CHANCE].max(), 0.999), min(means[CHANCE], 0.999)
+        means, surest, best = column_means(moments), 0.0, 0.0
+        for band in range(bands):
+            surest = max(surest, means[BANDS + band])
+        count, power = 0, 0.0
+        for band in range(bands):
+            if means[BANDS + band] >= 0.5 * surest:
+                extents[call, 0], extents[call, 1] = extents[call, 0] if count else band, band + 1
+                count, power = count + 1, power + means[BANDS + bands + band]
+        snr_db[call] = 10 * np.log10(max(power / count, 1e-3))
+        for moment in range(len(moments)):
+            best = max(best, moments[moment, CHANCE])
+        best, mean = min(best, 0.999), min(means[CHANCE], 0.999)
         features[call, 0], features[call, 1] = np.log(mean / (1 - mean)), np.log(best / (1 - best))
         features[call, 2] = np.log(min(moments[-1, 1] - moments[0, 0], 3.0))
     return features, extents, snr_db

@@ -7,12 +7,13 @@ which is a pixel over the higher threshold, and is large enough.
 import numpy as np
 
 from fastpam_kernels.blur import blur
-from fastpam_kernels.jit import kernel
+from fastpam_kernels.jit import kernel, part
 
 # Runs and regions are rows of float64 with these columns. Stops are exclusive.
 FIRST_ROW, STOP_ROW, FIRST_COLUMN, STOP_COLUMN, AREA, PEAK = range(6)
 FIELDS = 6
 _BLOCK_PIXELS = 8_192  # blurred and searched at a time, to stay in cache
+_FIRST_LOOK_ROWS = 32
 
 
 class RegionGrower:
@@ -92,6 +93,19 @@ def blurred_runs(
 
 
 @kernel
+def rises_anywhere(image: np.ndarray, floor: np.ndarray, taps: np.ndarray) -> bool:
+    """Whether the blurred ``image - floor`` is over 0 anywhere. It stops at the first block that is."""
+    block = np.empty((_FIRST_LOOK_ROWS, image.shape[1]), np.float32)
+    for row in range(0, len(image), len(block)):
+        pixels, over = blur(image, floor, taps, row, block[: len(image) - row]).reshape(-1), 0
+        for i in range(len(pixels)):
+            over += pixels[i] > 0
+        if over:
+            return True
+    return False
+
+
+@part
 def _root(parents: np.ndarray, node: int) -> int:
     while parents[node] != node:
         parents[node] = parents[parents[node]]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastpam_kernels.jit import kernel
+from fastpam_kernels.jit import kernel, part
 
 BLOCK = 8  # the network gives a logit for each pixel of blocks this wide
 CELL = 4  # and a slope for each cell of a block
@@ -51,7 +51,7 @@ def find_peaks(output: np.ndarray, threshold: float, first: int, stop: int) -> n
     return points[:count]
 
 
-@kernel
+@part
 def _vertex(below: float, peak: float, above: float) -> float:
     bend = below - 2 * peak + above
     return 0.5 * (below - above) / bend if bend < 0 else 0.0
@@ -98,7 +98,7 @@ def measure_points(
         point[MULTIPLE_OF] = multiples
 
 
-@kernel
+@part
 def _contrast(row: np.ndarray, floor: np.ndarray, position: float) -> float:
     """In dB over the bins on either side; 0 outside the band, or where there is no sound."""
     k = round(position)

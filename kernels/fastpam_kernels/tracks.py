@@ -1,8 +1,11 @@
 """Joins fragments into whistles, and measures those."""
 
+import itertools
+
 import numpy as np
 
 from fastpam_kernels.jit import kernel
+from fastpam_kernels.means import column_means
 from fastpam_kernels.ridges import (
     BIN,
     CHANCE,
@@ -37,7 +40,7 @@ def join_fragments(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Make the joins in which each fragment is the other's likeliest partner. Returns a new order and offsets."""
     count = len(offsets) - 1
-    after, taken = np.full(count, -1), np.zeros(count, np.bool_)
+    after, taken = np.full(count, -1), np.zeros(count, np.int64)
     for _ in range(ROUNDS):
         best_after, best_before = np.full(count, threshold), np.full(count, threshold)
         for pair in range(len(pairs)):
@@ -48,7 +51,7 @@ def join_fragments(
             a, b = pairs[pair]
             if after[a] < 0 and not taken[b] and chances[pair] == best_after[a] == best_before[b]:
                 after[a], taken[b] = b, True
-    joined, new_offsets, filled, tracks = np.empty_like(order), np.zeros_like(offsets), 0, 0
+    joined, new_offsets, filled, tracks = np.zeros(len(order), np.int64), np.zeros(count + 1, np.int64), 0, 0
     for first in range(count):
         if not taken[first]:
             fragment, frame = first, -np.inf
@@ -72,8 +75,8 @@ def describe_tracks(points: np.ndarray, offsets: np.ndarray, bin_hz: float) -> n
     for index in range(len(features)):
         track, out = points[offsets[index] : offsets[index + 1]], features[index]
         count, frames = len(track), track[-1, FRAME] - track[0, FRAME] + 1
-        means, multiples = track.sum(axis=0) / count, np.zeros((_PARTS, HIGHEST_MULTIPLE + 1))
-        series = np.zeros((_PARTS, 2))  # a harmonic is one all along, unlike a whistle that crosses one
+        means, multiples = column_means(track), np.zeros((HIGHEST_MULTIPLE + 1, _PARTS))
+        series = np.zeros((2, _PARTS))  # a harmonic is one all along, unlike a whistle that crosses one
         tt = tf = ff = sure = sweep = jitter = leaps = turns = gaps = 0.0
         for at in range(count):
             point = track[at]
@@ -86,22 +89,23 @@ def describe_tracks(points: np.ndarray, offsets: np.ndarray, bin_hz: float) -> n
             if 0 < at < count - 1:
                 jitter += min(abs(track[at - 1, BIN] - 2 * point[BIN] + track[at + 1, BIN]), 2)
             part, bits, number = at * _PARTS // count, int(point[MULTIPLE_OF]), 0
-            series[part, 0] += point[CONTRAST + 1] + point[FOLDED]
-            series[part, 1] += (point[CONTRAST + 2] + point[CONTRAST + 3]) / 2
+            series[0, part] += point[CONTRAST + 1] + point[FOLDED]
+            series[1, part] += (point[CONTRAST + 2] + point[CONTRAST + 3]) / 2
             while bits:
-                multiples[part, number] += bits & 1
+                multiples[number, part] += bits & 1
                 bits, number = bits >> 1, number + 1
         bend = max(ff - tf * tf / max(tt, 1e-9), 0)
         out[0], out[1], out[2], out[3] = np.log(min(frames, 300)), count / frames, means[CHANCE], sure / count
         out[4], out[5] = min(means[SNR], 40) / 10, np.log(min(max(means[BIN] * bin_hz, 500), 15_000))
         out[6], out[7] = np.log(np.sqrt(ff / count) + 0.05), np.log(np.sqrt(bend / count) + 0.05)
         out[8], out[9] = np.log(sweep / count + 0.05), jitter / count
-        number = multiples.sum(axis=0).argmax()
-        out[10], out[11] = means[RIVALLED], multiples[:, number].sum() / count
-        out[12], out[13] = multiples[:, number].min() * _PARTS / count, min(means[OVER_HALF], 40) / 10
-        out[14] = min(means[OVER_THIRD], 40) / 10
+        out[10], out[13], out[14] = means[RIVALLED], min(means[OVER_HALF], 40) / 10, min(means[OVER_THIRD], 40) / 10
+        for number in range(len(multiples)):
+            early, middle, late = multiples[number, 0], multiples[number, 1], multiples[number, 2]
+            if (early + middle + late) / count > out[11]:
+                out[11], out[12] = (early + middle + late) / count, min(early, middle, late) * _PARTS / count
         for kind in range(2):
-            out[15 + kind] = np.arcsinh(series[:, kind].min() * _PARTS / count / 2)
+            out[15 + kind] = np.arcsinh(min(series[kind, 0], series[kind, 1], series[kind, 2]) * _PARTS / count / 2)
         out[17], out[18], out[19] = np.arcsinh(means[FOLDED] / 2), leaps / count, np.log(np.sqrt(turns / count) + 0.02)
         out[20] = np.log(1 + gaps)
         for probe in range(len(PROBES)):
@@ -112,7 +116,7 @@ def describe_tracks(points: np.ndarray, offsets: np.ndarray, bin_hz: float) -> n
 @kernel
 def draw_contours(points: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each track with a point in every frame, smoothed. Returns frames, bins and offsets into them."""
-    new_offsets = np.zeros_like(offsets)
+    new_offsets = np.zeros(len(offsets), np.int64)
     for index in range(len(offsets) - 1):
         length = int(points[offsets[index + 1] - 1, FRAME] - points[offsets[index], FRAME]) + 1
         new_offsets[index + 1] = new_offsets[index] + length
@@ -139,17 +143,24 @@ def draw_contours(points: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, 
     return frames, bins, new_offsets
 
 
-@kernel
 def staircases(points: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """Which tracks jump between dead level pitches, as a recorder's calibration tones and coded pings do."""
-    stepped = np.zeros(len(offsets) - 1, np.bool_)
+    bins = points[:, BIN].copy()
+    for first, stop in itertools.pairwise(offsets.tolist()):
+        bins[first:stop].sort()
+    return _stepped(bins, offsets)
+
+
+@kernel
+def _stepped(sorted_bins: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    stepped = np.empty(len(offsets) - 1, np.bool_)
     for index in range(len(stepped)):
-        bins = np.sort(points[offsets[index] : offsets[index + 1], BIN])
+        bins = sorted_bins[offsets[index] : offsets[index + 1]]
         first = treads = level = 0
         for stop in range(1, len(bins) + 1):
             if stop == len(bins) or bins[stop] - bins[stop - 1] > _RISER_BINS:
-                if stop - first >= _TREAD_POINTS:
-                    level += (np.abs(bins[first:stop] - bins[(first + stop) // 2]) < _LEVEL_BINS).sum()
+                for point in range(first, stop if stop - first >= _TREAD_POINTS else first):
+                    level += abs(bins[point] - bins[(first + stop) // 2]) < _LEVEL_BINS
                 first, treads = stop, treads + 1
         stepped[index] = treads > 1 and level >= _LEVEL_SHARE * len(bins)
     return stepped

@@ -1,10 +1,12 @@
 """The kernels that feed the networks, against plain NumPy."""
 
 import numpy as np
+import scipy.ndimage
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastpam_kernels import bands, excess, gate, perceptron, ridges
+from fastpam_kernels import bands, excess, fragments, gate, joins, perceptron, regions, ridges
+from fastpam_kernels.blur import SIGMA, gaussian_taps
 
 RANDOM = np.random.default_rng(0)
 
@@ -52,6 +54,33 @@ def test_a_gaussian_ridge_is_located_between_bins(centre):
     points = ridges.find_peaks(np.concatenate([logits, np.full((4, 1, 4), np.arcsinh(2))], dtype="f4"), 0.3, 2, 7)
     assert points[:, ridges.FRAME].tolist() == [2, 3, 4, 5, 6]
     np.testing.assert_allclose(points[:, [ridges.BIN, ridges.SLOPE]], [[centre, 2]] * 5, atol=1e-3)
+
+
+@given(st.integers(1, 100), st.integers(1, 20), st.sampled_from([-1e-3, 1e-3]))
+def test_a_rise_is_found_in_any_row(rows, columns, margin):
+    image = RANDOM.normal(size=(rows, columns)).astype(np.float32)
+    peak = scipy.ndimage.gaussian_filter(image, SIGMA, mode="nearest", radius=4).max()
+    assert regions.rises_anywhere(image, np.full(columns, peak + margin, np.float32), gaussian_taps()) == (margin < 0)
+
+
+def test_a_join_knows_what_lies_in_its_gap_and_beside_it():
+    def level(frames, bin):
+        return [(frame, bin) for frame in frames]
+
+    def described(*others):
+        places = sorted([*level(range(20), 100), *level(range(31, 50), 100), *others])
+        points = np.zeros((len(places), ridges.FIELDS))
+        points[:, [ridges.FRAME, ridges.BIN]] = places
+        order, offsets = fragments.link_fragments(points)
+        pairs, features = joins.candidate_joins(points, order, offsets, 14, 3)
+        (row,) = np.flatnonzero((points[order[offsets[pairs]], ridges.BIN] == 100).all(1))
+        return features[row]
+
+    hidden, rivals_of_tail, rivals_of_head = 36, 40, 41
+    assert not described()[[hidden, rivals_of_tail, rivals_of_head]].any()
+    assert described(*level(range(22, 29), 102))[hidden] == 7 / 11
+    beside = described(*level(range(31, 60), 108))
+    assert beside[rivals_of_tail] > 1 and not beside[[hidden, rivals_of_head]].any()
 
 
 def test_perceptron():
