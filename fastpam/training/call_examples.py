@@ -1,5 +1,6 @@
 """What the call network learns from: whole clips, and when and in which bands each kind of call is heard."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from fastpam_kernels.excess import DB_PER_UNIT, KNEE_DB
 _BATCH, _CROP = 16, 320
 _IGNORED = -1
 _MASKING_DB = 4.0
+_UNSEEN_CHANCE = 0.05
 
 
 class CallExample(NamedTuple):
@@ -58,7 +60,7 @@ def _masked(levels: np.ndarray, snr_db: float) -> np.ndarray:
 
 
 def call_loss(examples: Sequence[CallExample], network: nn.Module, rng: np.random.Generator) -> Tensor:
-    """On crops that are shifted, reversed and tilted, so that no clip is learnt by heart."""
+    """On crops that are shifted in time and in frequency, reversed and tilted, so that no clip is learnt by heart."""
     images = np.zeros((_BATCH, _CROP, *examples[0].image.shape[1:]), np.float32)
     heard = np.full((_BATCH, _CROP // STRIDE, *examples[0].heard.shape[1:]), _IGNORED, np.int8)
     for item, index in enumerate(rng.integers(len(examples), size=_BATCH)):
@@ -71,8 +73,11 @@ def call_loss(examples: Sequence[CallExample], network: nn.Module, rng: np.rando
         heard[item, inside[middles]] = example.heard[frames[middles][inside[middles]]]
         tilt = np.linspace(rng.uniform(0.8, 1.25), rng.uniform(0.8, 1.25), images.shape[2], dtype=np.float32)
         images[item, :, :, 0] *= tilt
-    output, wanted = network(torch.from_numpy(images).permute(0, 3, 1, 2)), torch.from_numpy(heard)
-    losses = functional.binary_cross_entropy_with_logits(
-        output, (wanted == 1).float(), wanted != _IGNORED, reduction="none"
-    )
+        moved = np.clip(np.arange(len(tilt)) + rng.integers(-1, 2), 0, len(tilt) - 1)
+        images[item], heard[item, :, :, 1:] = images[item][:, moved], heard[item, :, :, 1:][..., moved]
+    batch = torch.from_numpy(images.swapaxes(1, 2).copy()).permute(0, 3, 2, 1)  # in memory, as the first layer takes it
+    output, wanted = network(batch), torch.from_numpy(heard)
+    # Some labelled calls cannot be seen at all. With a chance of that beside the network's own, it need not guess.
+    log_absent = functional.logsigmoid(-output) + math.log(1 - _UNSEEN_CHANCE)
+    losses = -torch.where(wanted == 1, torch.log1p(-log_absent.exp()), log_absent) * (wanted != _IGNORED)
     return 10 * (losses[..., 0].mean() + losses[..., 1:].mean())

@@ -9,10 +9,11 @@ import torch
 from fastpam.detections import Detections
 from fastpam.errors import FormatError
 from fastpam.evaluation.subjects import channels_of
+from fastpam.evaluation.vocabulary import is_absence
 from fastpam.labels import grades
 from fastpam.training import call_examples
 from fastpam.training.classifying import NEEDS_COMPLETE
-from fastpam.training.data import class_counts, is_absence, labelled_band_hz
+from fastpam.training.data import class_counts, labelled_band_hz
 from fastpam.training.excerpts import free_spans
 from fastpam.training.fine_tuning import Tuner
 from fastpam.training.plan import Plan, Recordings
@@ -52,10 +53,7 @@ class CallTuner(Tuner):
     def _network(self) -> torch.nn.Module:
         """Each class's part of the head starts as that of the shipped class most like it."""
         network: Any = super()._network()
-        rows = [self.base.labels.index(label) for label in self._like]
-        for weight in network.head.parameters():
-            weight.data = weight.data.unflatten(0, network.outputs)[rows].flatten(0, 1)
-        network.outputs = (len(rows), network.outputs[1])
+        network.relabel([self.base.labels.index(label) for label in self._like])
         return network
 
     def _probe(self) -> tuple[np.ndarray, dict[int, str]]:

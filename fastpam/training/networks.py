@@ -41,32 +41,44 @@ class CallNet(nn.Module):
     """``(batch, measures, frames, bands)`` in; for every 8 frames and each label, a logit and one for each band.
 
     A click train has a rhythm and a steady spectrum, and shrimp have neither. So besides the spectrum, the network is
-    given each frame's likeness to those before it.
+    given each frame's likeness to those before it. A beat is a line in that map of lag and time, at whatever lag.
     """
 
-    LAGS, EMBEDDING = 32, 8
+    LAGS, EMBEDDING = 48, 8
 
     def __init__(self, labels: int, bands: int, width: int = 48) -> None:
         super().__init__()
         self.outputs = (labels, 1 + bands)
-        self.stem = _layer(MEASURES, 16, (4, 4), (2, 2))
-        self.down = _layer(16, 16, (4, 4), (2, 2))
-        self.spectrum = _layer(16, width, (2, bands // 4), (2, bands // 4))
-        # From here on time runs along the last axis, which is the one that convolutions vectorise over.
+        self.stem = _layer(MEASURES, 32, (2, 4), (2, 4))
+        self.down = _layer(32, 32, (2, 2), (2, 2))
+        self.spectrum = _layer(32, width, (bands // 4, 1), (bands // 4, 1))
         self.onsets = _layer(bands, 2 * self.EMBEDDING, (1, 5))
         self.embed = _layer(2 * self.EMBEDDING, self.EMBEDDING, (1, 1))
-        self.rhythm = _layer(self.LAGS, width, (1, 3))
+        self.rhythm = _layer(self.LAGS, width, (1, 1))
+        self.lines = _layer(1, 16, (5, 7))
+        self.longer_lines = _layer(16, 16, (3, 3), (3, 1), (1, 5))
+        self.beat = _layer(16, width, (1, 1))
         self.context = nn.ModuleList(_layer(width, width, (1, 3), dilation=(1, d)) for d in (1, 2, 4, 8))
-        self.dropout = nn.Dropout(0.1)
+        self.dropout = nn.Dropout(0.05)
         self.head = nn.Conv2d(width, labels * (1 + bands), 1)
 
     def forward(self, image: Tensor) -> Tensor:
-        image = torch.tanh(2.5 * image) + 0.25 * image  # a faint call lifts a wide band by only a decibel
-        spectrum = self.spectrum(self.down(self.stem(image).relu()).relu()).transpose(2, 3)
-        state = (spectrum + self.rhythm(self._likeness(image[:, :1].permute(0, 3, 1, 2)))).relu()
+        # A faint call lifts a wide band by only a decibel. Time goes last, where convolutions vectorise.
+        image = functional.softsign(image).transpose(2, 3)
+        spectrum = self.spectrum(self.down(self.stem(image).relu()).relu())
+        likeness = self._likeness(image[:, 0].unsqueeze(2))
+        lines = self.longer_lines(self.lines(likeness.transpose(1, 2)).relu()).relu()
+        strongest = functional.max_pool2d(lines, (self.LAGS // 3, 1))
+        state = (spectrum + self.rhythm(likeness) + self.beat(strongest)).relu()
         for layer in self.context:
             state = (state + layer(self.dropout(state))).relu()
         return self.head(state).squeeze(2).transpose(1, 2).reshape(-1, state.shape[3], *self.outputs)
+
+    def relabel(self, like: list[int]) -> None:
+        """Give it new classes, each of which starts as the old one of that number."""
+        for weight in self.head.parameters():
+            weight.data = weight.data.unflatten(0, self.outputs)[like].flatten(0, 1)
+        self.outputs = (len(like), self.outputs[1])
 
     def _likeness(self, levels: Tensor) -> Tensor:
         """``(batch, lags, 1, steps)``: in each step, the mean product of a frame's embedding and an earlier one's."""

@@ -52,17 +52,12 @@ def network_for(description: dict[str, Any]) -> torch.nn.Module:
 
 def _call_network(description: dict[str, Any], schedule: dict[str, Any], example: np.ndarray) -> torch.nn.Module:
     """A new one; or with ``start_from``, a shipped one in which each label starts as the one that it ``refines``."""
-    labels, bands = description["labels"], example.shape[-1]
     if "start_from" not in schedule:
         return network_for(description)
     path = fastpam_models.FOLDER / f"{schedule['start_from']}.onnx"
     known = load_model(path).labels
-    network: Any = restored(CallNet(len(known), bands), path, example)
-    sources = [known.index(old) for old in schedule["refines"]]
-    rows = torch.arange(len(known) * (1 + bands)).view(len(known), -1)[sources]
-    for name, weights in list(network.head.named_parameters()):
-        setattr(network.head, name, torch.nn.Parameter(weights.data[rows.flatten()]))
-    network.outputs = (len(labels), 1 + bands)
+    network: Any = restored(CallNet(len(known), example.shape[-1]), path, example)
+    network.relabel([known.index(old) for old in schedule["refines"]])
     return network
 
 
