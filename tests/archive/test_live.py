@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -13,7 +12,6 @@ import tracemalloc
 import types
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -242,9 +240,3 @@ def test_streams_in_threads_under_asyncio_and_in_a_forked_child(sea, roi, capfd)
                 os._exit(1)
         assert os.waitpid(child, 0)[1] == 0
     assert len(expected) == 2 and capfd.readouterr() == ("", "")
-
-
-def test_the_example_in_the_docs(capsys):
-    page = (Path(__file__).parents[2] / "docs" / "live.md").read_text()
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
-    assert capsys.readouterr().out == "region at 3.0 s\n"

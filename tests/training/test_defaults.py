@@ -14,6 +14,11 @@ from fastpam.detection.model import load_model
 from fastpam.errors import FastpamError
 from fastpam.evaluation import evaluate
 from fastpam.labels import load_data
+from fastpam.review.calls import calls_where
+from fastpam.review.editing import decide
+from fastpam.review.importing import import_labels
+from fastpam.review.journal import Journal
+from fastpam.survey import Survey
 from fastpam.training import splits
 from fastpam.training.job import train
 
@@ -63,6 +68,24 @@ def test_a_detector_learns_new_classes_from_audacity_labels(tmp_path, make, unse
     result = evaluate(tmp_path / "m.onnx", unseen, labels=["buzz"])
     assert result["f1"] > 0.7
     assert fastpam.Pipeline(models=[tmp_path / "m.onnx"]).labels == ["buzz", "down", "up"]
+
+
+def test_a_survey_teaches_only_what_was_accepted(tmp_path, make, unseen):
+    import_labels(tmp_path / "survey.db", make(tmp_path / "data", count=6))
+    with Survey(tmp_path / "survey.db") as survey:
+        journal = Journal(survey, "a")
+        for label, review in (("up", "accepted"), ("buzz", "accepted"), ("down", "rejected")):
+            decide(journal, calls_where(survey, "label = ?1", [label]), review)
+    trained = train("classifier", tmp_path / "survey.db", tmp_path / "m.onnx", folds=2)
+    assert set(trained.evaluation.confusion.labels) == {"up", "buzz", "absence"}
+    result = evaluate(tmp_path / "m.onnx", unseen, labels=["up", "buzz"])
+    assert result["recall"] > 0.8 and result["precision"] > 0.8
+
+
+def test_scenes_are_made_on_the_spot_and_cleared_away(tmp_path):
+    trained = train("tracer", "simulated:whistlers", tmp_path / "m.onnx", scenes=10, settings={"steps": 5, "scenes": 1})
+    assert trained.evaluation["coverage"] > 0.6
+    assert [path.name for path in tmp_path.iterdir()] == ["m.onnx"]
 
 
 def test_a_tracer_resumes_to_the_same_model(tmp_path, make):
