@@ -1,5 +1,6 @@
 """The beluga paper's DETR: a detector of any call, fine-tuned in two stages."""
 
+import functools
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -33,6 +34,7 @@ class DetrTrainer(BoxTrainer):
         "batch": 4,
         "rate": 1e-4,
         "backbone_rate": 1e-5,
+        "second_share": 1.0,  # of those rates, in the second stage; a short one undoes the first unless this is small
         "frozen": False,  # the backbone; its features are then computed once
         "layers": 6,
         "queries": 100,
@@ -86,8 +88,8 @@ class DetrTrainer(BoxTrainer):
             for name, weight in detr.named_parameters():
                 groups["backbone" in name]["params"].append(weight)
             optimiser = torch.optim.AdamW(groups, settings["rate"], weight_decay=1e-4, fused=True)
-            every = max(1, settings["decay_every"][stage])
-            schedule = Schedule(epochs, settings["batch"], lambda at, every=every: 0.1 ** (at // every), clip=0.1)  # type: ignore[misc]
+            share, every = settings["second_share"] if stage else 1, max(1, settings["decay_every"][stage])
+            schedule = Schedule(epochs, settings["batch"], functools.partial(_stepped, share, every), clip=0.1)
             place = checkpoint.with_name(f"{checkpoint.stem}-{stage}.checkpoint")
             self.history += run_epochs(self, detr, optimiser, loss_of, examples, schedule, place)
         detr.model.backbone = backbone
@@ -108,6 +110,8 @@ class DetrTrainer(BoxTrainer):
         config.encoder_layers, config.decoder_layers = len(model.encoder.layers), len(model.decoder.layers)
         queries = model.query_position_embeddings.weight.detach()[: settings["queries"]].clone()
         model.query_position_embeddings = nn.Embedding.from_pretrained(queries, freeze=False)
+        # With fewer queries, each that finds nothing must weigh more, or all would claim a call.
+        config.eos_coefficient = min(1, config.eos_coefficient * config.num_queries / len(queries))
         config.num_queries = len(queries)
         return detr
 
@@ -131,6 +135,10 @@ class DetrTrainer(BoxTrainer):
         rich, rng = np.array([rare in labels for labels in heard]), np.random.default_rng(self.plan.seed)
         chosen = rng.permutation(indices[rich])[:_SECOND_RARE]
         return np.r_[chosen, rng.permutation(np.setdiff1d(indices, chosen))[: _SECOND_WINDOWS - len(chosen)]]
+
+
+def _stepped(share: float, every: int, epoch: float) -> float:
+    return share * 0.1 ** (epoch // every)
 
 
 class _Given(nn.Module):

@@ -22,6 +22,7 @@ from fastpam.training.tiles import tiles_of
 from fastpam_kernels import fragments, joins, moments, ridges, tracks
 
 _TOLERANCE_HZ, _SLACK_S = 250.0, 0.04
+_FITS = 4
 _CRUMB_S = 0.12  # a track shorter than this that is a small part of its whistle only adds a row
 
 
@@ -50,17 +51,26 @@ def _gathered(judged: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, 
 
 
 def fit_scorer(judged: list[tuple[np.ndarray, np.ndarray]], units: int, penalty: float) -> dict[str, list]:
-    """``judged`` holds tables of features, each with which of its rows are right."""
+    """``judged`` holds tables of features, each with which of its rows are right.
+
+    One fit decides close cases by the luck of its seed, so the scorer gives the mean logit of several.
+    """
     table, answers = _gathered(judged)
     centre, spread = table.mean(0), table.std(0) + 1e-6
-    network = MLPClassifier((units,), solver="lbfgs", alpha=penalty, max_iter=300, random_state=0)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        network.fit((table - centre) / spread, answers)
-    weights = network.coefs_[0].T / spread
-    hidden = np.column_stack([weights, network.intercepts_[0] - weights @ centre])
-    output = np.append(network.coefs_[1], network.intercepts_[1])
-    return {"hidden": hidden.round(5).tolist(), "output": output.round(5).tolist()}
+    scaled, hidden, output, bias = ((table - centre) / spread).astype(np.float32), [], [], 0.0
+    for seed in range(_FITS):
+        network = MLPClassifier((units,), solver="lbfgs", alpha=penalty, max_iter=300, random_state=seed)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            network.fit(scaled, answers)
+        weights = network.coefs_[0].T / spread
+        hidden.append(np.column_stack([weights, network.intercepts_[0] - weights @ centre]))
+        output.append(network.coefs_[1])
+        bias += network.intercepts_[1][0]
+    return {
+        "hidden": np.vstack(hidden).round(5).tolist(),
+        "output": (np.append(output, bias) / _FITS).round(5).tolist(),
+    }
 
 
 def fit_plain_scorer(judged: list[tuple[np.ndarray, np.ndarray]]) -> dict[str, list]:
