@@ -13,7 +13,7 @@ BUZZ_HZ = 100.0  # clicks that come faster are a buzz
 VISIBLE_DB, CLEAR_DB = -3.0, 2.0
 
 
-def add_click_train(canvas: Canvas, buzz_label: str = "pulsed_call") -> None:
+def add_click_train(canvas: Canvas, buzz_label: str = "pulsed_call", porpoises: float = 0.3) -> None:
     """A dolphin's, beluga's or porpoise's train, which may speed up into a buzz and slow down again."""
     times = control_times(canvas.log_between(0.25, 5.0))
     typical_hz = max(canvas.log_between(4, 85), 5 / times[-1])
@@ -23,7 +23,7 @@ def add_click_train(canvas: Canvas, buzz_label: str = "pulsed_call") -> None:
         from_s, ramp_s = canvas.between(0.1, 0.8) * times[-1], canvas.log_between(0.02, 0.2)
         closing = expit((times - from_s) / ramp_s) * expit((from_s + canvas.log_between(0.4, 4) - times) / ramp_s)
         rate_hz *= (canvas.log_between(160, 700) / typical_hz) ** closing
-    porpoise = canvas.top_hz > 135_000 and canvas.chance(0.3)
+    porpoise = canvas.top_hz > 135_000 and canvas.chance(porpoises)
     if porpoise:
         centre_hz = canvas.between(118_000, 135_000)
         spectrum = Hump.random(canvas, centre_hz - 4_000, centre_hz + 4_000, (70, 130))

@@ -58,7 +58,7 @@ _DOLPHIN_CALLS: dict[Sound, float] = {
     partial(calls.add_hfpc, label="pulsed_call"): 0.1,
 }
 _BELUGA_CALLS: dict[Sound, float] = {
-    partial(calls.add_click_train, buzz_label="echolocation"): 0.6,
+    partial(calls.add_click_train, buzz_label="echolocation", porpoises=0): 0.6,
     calls.add_contact_call: 0.55,
     calls.add_hfpc: 0.65,
 }
