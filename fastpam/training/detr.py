@@ -111,7 +111,7 @@ class DetrTrainer(BoxTrainer):
         queries = model.query_position_embeddings.weight.detach()[: settings["queries"]].clone()
         model.query_position_embeddings = nn.Embedding.from_pretrained(queries, freeze=False)
         # With fewer queries, each that finds nothing must weigh more, or all would claim a call.
-        config.eos_coefficient = min(1, config.eos_coefficient * config.num_queries / len(queries))
+        config.eos_coefficient = min(1.0, config.eos_coefficient * config.num_queries / len(queries))
         config.num_queries = len(queries)
         return detr
 
