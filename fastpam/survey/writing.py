@@ -39,7 +39,8 @@ def writable(path: str | os.PathLike[str], settings: dict[str, Any], overwrite: 
             raise FormatError(f"{path}: exists already and is no survey; choose another name, or pass --overwrite")
         with Survey(path) as survey:
             if difference := next(_differences(survey.settings, settings), None):
-                raise FormatError(f"{path}: was made with other settings ({difference}); choose another survey")
+                cure = "choose another survey" + ", or give its own model with --model" * (".model was" in difference)
+                raise FormatError(f"{path}: was made with other settings ({difference}); {cure}")
             yield survey
 
 

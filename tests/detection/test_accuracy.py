@@ -15,14 +15,14 @@ def by_class(cli, folder, preset, *options):
 
 def test_default_on_simulated_dolphins(cli, tmp_path):
     rows = by_class(cli, tmp_path, "default", "--count", 60, "--rate", 64_000)
-    for label, floor in {"whistle": 0.64, "echolocation": 0.58, "pulsed_call": 0.75}.items():
+    for label, floor in {"whistle": 0.7, "echolocation": 0.72, "pulsed_call": 0.77}.items():
         assert rows[label]["f1"] > floor
-    assert rows["whistle"]["coverage"] > 0.84
+    assert rows["whistle"]["coverage"] > 0.89
 
 
 def test_beluga_on_simulated_belugas(cli, tmp_path):
     rows = by_class(cli, tmp_path, "beluga", "--count", 40, "--rate", 192_000, "--cast", "belugas")
-    for label, floor in {"echolocation": 0.4, "contact_call": 0.7, "hfpc": 0.7}.items():
+    for label, floor in {"echolocation": 0.78, "contact_call": 0.9, "hfpc": 0.8}.items():
         assert rows[label]["share_classified"] > floor
 
 

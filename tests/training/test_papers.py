@@ -27,7 +27,7 @@ def two_kinds(tmp_path_factory, make):
 
 def test_resnet18_names_call_types(tmp_path, two_kinds):
     pytest.importorskip("timm")
-    settings = PICTURE | {"size": [32, 32], "window_s": 0.5, "epochs": 4}
+    settings = PICTURE | {"size": [32, 32], "window_s": 0.5, "epochs": 8}
     model, trained = fitted("classifier", "resnet18", two_kinds[0], tmp_path, settings, weights="none")
     assert trained.evaluation["balanced_accuracy"] > 0.8
     assert evaluate(model, two_kinds[1])["f1"] > 0.7
