@@ -34,7 +34,7 @@ def real_audio(folder):
 
 
 def full_size_yolo(path):
-    os.environ["YOLO_OFFLINE"] = "true"
+    os.environ |= {"YOLO_OFFLINE": "true", "YOLO_VERBOSE": "false"}
     from ultralytics.nn.tasks import DetectionModel
 
     network = DetectionModel("yolov8m.yaml", nc=1, verbose=False)

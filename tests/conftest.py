@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from fastpam.cli.compiling import NOTICE
+
 # No deadline, because a kernel's first call compiles it.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -25,6 +27,10 @@ def cli():
 
     def run(*arguments, **options):
         command = [sys.executable, "-m", "fastpam", *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, **{"text": True} | options)
+        done = subprocess.run(command, capture_output=True, **{"text": True} | options)
+        # Whether kernels compile depends on which tests ran before.
+        notice = f"{NOTICE}\n" if isinstance(done.stderr, str) else f"{NOTICE}\n".encode()
+        done.stderr = done.stderr.replace(notice, notice[:0])
+        return done
 
     return run

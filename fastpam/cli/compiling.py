@@ -4,6 +4,8 @@ import sys
 
 from numba.core import event
 
+NOTICE = "fastpam: compiling kernels for this machine; later runs start at once"
+
 
 class _Announcer(event.Listener):
     said = False
@@ -11,7 +13,7 @@ class _Announcer(event.Listener):
     def on_start(self, _: event.Event) -> None:
         if not self.said:
             self.said = True
-            print("fastpam: compiling kernels for this machine; later runs start at once", file=sys.stderr, flush=True)
+            print(NOTICE, file=sys.stderr, flush=True)
 
     def on_end(self, _: event.Event) -> None:
         pass

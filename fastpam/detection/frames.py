@@ -14,7 +14,7 @@ class FrameFeed:
 
     def __init__(self, grid: FrameGrid, bins: range, step: int, skip: int = 0) -> None:
         self._grid, self._skip = grid, skip
-        self._stft = Stft(grid.n_fft, grid.hop, bins)
+        self._stft = Stft(grid.n_fft, grid.hop, bins, step)
         self._power = np.empty((step, len(bins)), np.float32)
         self._samples = np.empty(0, np.float32)
         self._filled = 0

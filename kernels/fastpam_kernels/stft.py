@@ -7,6 +7,7 @@ transform. Numba applies the window before it and unpacks to power after it, a f
 import functools
 import importlib.machinery
 import importlib.util
+import math
 import sys
 import threading
 from collections.abc import Callable
@@ -33,10 +34,12 @@ def hann(n_fft: int, dtype: np.dtype) -> np.ndarray:
 class Stft:
     """A plan for one FFT size, hop and band. It owns its buffers, so each thread needs its own."""
 
-    def __init__(self, n_fft: int, hop: int, bins: range | None = None) -> None:
+    def __init__(self, n_fft: int, hop: int, bins: range | None = None, usual_frames: int = 0) -> None:
         self.n_fft, self.hop = n_fft, hop
         self.bins = range(n_fft // 2 + 1) if bins is None else bins
         self.batch = max(1, _BATCH_SAMPLES // n_fft)
+        if usual_frames:  # a batch is always transformed whole, so equal ones waste least
+            self.batch = math.ceil(usual_frames / math.ceil(usual_frames / self.batch))
         # An odd frame cannot be folded in half: it goes through whole, with zeros for imaginary parts.
         self._folded = n_fft % 2 == 0
         width = n_fft if self._folded else 2 * n_fft

@@ -18,6 +18,7 @@ import pytest
 
 import fastpam
 from fastpam.archive.job import Job
+from fastpam.cli.compiling import NOTICE
 from fastpam.detections import Detections
 from fastpam.live import folder as following
 from fastpam.live import inputs
@@ -180,7 +181,7 @@ def test_ctrl_c_flushes(sea, roi):
         lines = [process.stdout.readline()]
         process.send_signal(signal.SIGINT)
         lines += process.stdout.readlines()
-        assert (process.wait(), process.stderr.read()) == (0, b"")
+        assert process.wait() == 0 and set(process.stderr.read().decode().splitlines()) <= {NOTICE}
     rows, expected = [json.loads(line) for line in lines], fastpam.detect(samples, sample_rate=sea.rate, preset=roi)
     assert [(row["channel"], row["start_s"]) for row in rows] == [(2, start_s) for start_s in expected.start_s]
     assert len(rows) == 2 and rows[1]["start_utc"].startswith("2024-06-01T12:00:09")
