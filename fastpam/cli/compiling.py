@@ -4,7 +4,7 @@ import sys
 
 from numba.core import event
 
-NOTICE = "fastpam: compiling kernels for this machine; later runs start at once"
+NOTICE = "fastpam: compiling kernels for this machine; they are kept for later runs"
 
 
 class _Announcer(event.Listener):

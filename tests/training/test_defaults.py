@@ -8,8 +8,10 @@ import sys
 import numpy as np
 import pytest
 import soundfile
+from scipy.ndimage import gaussian_filter1d
 
 import fastpam
+from fastpam.detection.boxes.textures import _broadly_smoothed
 from fastpam.detection.model import load_model
 from fastpam.errors import FastpamError
 from fastpam.evaluation import evaluate
@@ -46,6 +48,11 @@ def test_the_classifier_detects_with_no_settings_and_no_torch(classifier, unseen
         "assert len(found) > 3 and 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_broad_smoothing_is_the_gaussian_that_stored_models_learnt_with():
+    levels = np.random.default_rng(0).random((3, 901), np.float32)
+    np.testing.assert_allclose(_broadly_smoothed(levels), gaussian_filter1d(levels, 901 / 15), atol=1e-4)
 
 
 def test_whole_clips_are_scored_without_a_detector(classifier, clips):

@@ -129,8 +129,14 @@ def _pooled(textures: np.ndarray) -> np.ndarray:
     return pooled / (np.square(pooled).mean(0) + 1e-12) ** 0.35
 
 
+def _broadly_smoothed(levels: np.ndarray) -> np.ndarray:
+    """By a Gaussian a fifteenth of the band wide. As a convolution it would cost the square of the bins."""
+    gains = np.exp(-0.5 * np.minimum(np.pi * np.arange(levels.shape[1], dtype=np.float32) / 15, 10) ** 2)
+    return scipy.fft.idct(scipy.fft.dct(levels) * gains)
+
+
 def _pitches(levels: np.ndarray) -> np.ndarray:
     """The cepstrum, on a logarithmic axis: the spacing of harmonics, or a pulse rate."""
     length = 8 * (levels.shape[1] - 1)
-    cepstrum = scipy.fft.irfft(levels - gaussian_filter1d(levels, levels.shape[1] / 15), length)
+    cepstrum = scipy.fft.irfft(levels - _broadly_smoothed(levels), length)
     return np.maximum(cepstrum[:, np.rint(np.geomspace(12, max(0.41 * length, 13), _PITCHES)).astype(int)], 0)
