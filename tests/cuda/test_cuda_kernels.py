@@ -110,17 +110,16 @@ def test_cuda_cropping_and_resizing(cupy, shape):
 
 def test_cuda_paper_images(cupy):
     from fastpam_kernels.cuda.images import decibels, peak_scaled
+    from fastpam_kernels.levels import peak_scaled as on_cpu
 
     power = 10 ** noise(90, 37)
     power[20], power[21, 3], power[70:] = 0, np.nan, 0
     rows = [(0, 15, 0, 15, 0), (10, 43, 0, 43, 0), (71, 19, 0, 19, 0)]
     tiles = tiles_of(cupy, power, power, rows)._replace(levels=decibels(cupy.asarray(power), -np.inf))
-    for range_db, gain in ((30, 1), (200, 25)):
+    for range_db, gain in ((30, 1), (200, 25), (60, 0)):
         scaled = peak_scaled(tiles, range_db, gain).levels.get().reshape(3, 43, 37)
         for image, (first, count, *_) in zip(scaled, rows, strict=True):
-            assert_allclose(
-                image[:count], images.peak_scaled(power[first : first + count], range_db=range_db, gain=gain), atol=1e-4
-            )
+            assert_allclose(image[:count], on_cpu(power[first : first + count], range_db, gain), atol=1e-4)
 
 
 @pytest.mark.parametrize(("width", "levelling"), [(5, 0.85), (17, 0.85), (131, 0.85), (131, 0)])
