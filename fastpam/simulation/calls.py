@@ -11,6 +11,7 @@ from fastpam.simulation.whistles import add_whistle
 
 BUZZ_HZ = 100.0  # clicks that come faster are a buzz
 VISIBLE_DB, CLEAR_DB = -3.0, 2.0
+Placed = tuple[np.ndarray, float]  # samples, and when they start
 
 
 def add_click_train(canvas: Canvas, buzz_label: str = "pulsed_call", porpoises: float = 0.3) -> None:
@@ -37,10 +38,10 @@ def add_click_train(canvas: Canvas, buzz_label: str = "pulsed_call", porpoises: 
     level_db += canvas.rng.normal(0, canvas.between(0.3, 2.5), len(clicks))
     level_db -= canvas.between(0, 12) * np.log10(np.maximum(clicks_hz / BUZZ_HZ, 1))
     start_s = canvas.start_for(times[-1])
-    _render(canvas, clicks, level_db, spectrum, start_s)
+    sound = _render(canvas, clicks, level_db, spectrum, start_s)
     labels, shown_db = np.where(clicks_hz > BUZZ_HZ, buzz_label, "echolocation"), level_db + _crowding_db(clicks_hz)
     for part in np.split(np.arange(len(clicks)), np.flatnonzero(labels[1:] != labels[:-1]) + 1):
-        _label(canvas, str(labels[part[0]]), start_s + clicks[part], shown_db[part], spectrum)
+        _label(canvas, str(labels[part[0]]), start_s + clicks[part], shown_db[part], spectrum, sound)
 
 
 def add_sperm_whale(canvas: Canvas) -> None:
@@ -53,8 +54,9 @@ def add_sperm_whale(canvas: Canvas) -> None:
     inner = np.arange(3)
     inner_s, inner_db = inner * canvas.between(0.002, 0.008), inner * -canvas.between(4, 14)
     start_s = canvas.start_for(clicks[-1])
-    _render(canvas, np.add.outer(clicks, inner_s).ravel(), np.add.outer(level_db, inner_db).ravel(), spectrum, start_s)
-    _label(canvas, "echolocation", start_s + clicks, level_db, spectrum)
+    times_s, levels_db = np.add.outer(clicks, inner_s).ravel(), np.add.outer(level_db, inner_db).ravel()
+    sound = _render(canvas, times_s, levels_db, spectrum, start_s)
+    _label(canvas, "echolocation", start_s + clicks, level_db, spectrum, sound)
 
 
 def add_burst_pulse(canvas: Canvas) -> None:
@@ -120,8 +122,8 @@ def _add_pulsed(
     shown_db = loudness_db + np.interp(beats, times, swell_db(canvas, times, (0.005, 0.25), canvas.between(0.5, 4)))
     beats += canvas.rng.normal(0, canvas.log_between(0.0002, 0.012), len(beats)) / beats_hz
     level_db = shown_db - _crowding_db(beats_hz) + canvas.rng.normal(0, canvas.between(0, 1.5), len(beats))
-    _render(canvas, beats, level_db, spectrum, start_s)
-    _label(canvas, label, start_s + beats, shown_db, spectrum)
+    sound = _render(canvas, beats, level_db, spectrum, start_s)
+    _label(canvas, label, start_s + beats, shown_db, spectrum, sound)
     if voiced:
         shape = random_shape(canvas, canvas.log_between(2_000, 12_000), ())
         if len(shape) < len(times):
@@ -139,7 +141,7 @@ def _crowding_db(rate_hz: np.ndarray) -> np.ndarray:
     return 10 * np.log10(np.maximum(0.375 * FRAME_S * rate_hz, 1))
 
 
-def _render(canvas: Canvas, times_s: np.ndarray, level_db: np.ndarray, spectrum: Hump, start_s: float) -> None:
+def _render(canvas: Canvas, times_s: np.ndarray, level_db: np.ndarray, spectrum: Hump, start_s: float) -> Placed:
     slow = len(times_s) < 30 * times_s.max()
     tail_db = canvas.between(-25, -2 if slow else 8)
     for _ in range(canvas.rng.choice([0, 0, 1, 1, 2])):  # reflections whose delays change as the animal swims
@@ -147,10 +149,14 @@ def _render(canvas: Canvas, times_s: np.ndarray, level_db: np.ndarray, spectrum:
         times_s = np.append(times_s, times_s + canvas.log_between(0.0001, 0.03) * np.exp(swimming))
         level_db = np.append(level_db, level_db - canvas.between(0, 8)) - 1.5
     response = echoes(canvas, tail_db, canvas.log_between(0.0005, 0.05), canvas.log_between(0.001, 0.03))
-    canvas.add(canvas.filtered(pulses(canvas, times_s, level_db), spectrum, response), start_s)
+    sound = canvas.filtered(pulses(canvas, times_s, level_db), spectrum, response), start_s
+    canvas.add(*sound)
+    return sound
 
 
-def _label(canvas: Canvas, label: str, times_s: np.ndarray, shown_db: np.ndarray, spectrum: Hump) -> None:
+def _label(
+    canvas: Canvas, label: str, times_s: np.ndarray, shown_db: np.ndarray, spectrum: Hump, sound: Placed
+) -> None:
     visible = (shown_db > VISIBLE_DB) & (times_s >= 0) & (times_s <= canvas.seconds)
     if not visible.any():
         return
@@ -168,5 +174,7 @@ def _label(canvas: Canvas, label: str, times_s: np.ndarray, shown_db: np.ndarray
             "snr_db": snr_db,
             "grade": "clear" if clear else "faint",
             "contour": (np.empty(0), np.empty(0)),
+            "pulses_s": times_s[visible],
+            "sound": sound,
         }
     )

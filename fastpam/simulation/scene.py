@@ -65,6 +65,7 @@ _BELUGA_CALLS: dict[Sound, float] = {
 CASTS = {
     "dolphins": Cast(0.6, 0.25, 0.65, _DOLPHIN_CALLS),
     "whistlers": Cast(0.9, 0.25, 0.4, _DOLPHIN_CALLS),
+    "soloists": Cast(0.95, 0, 0.3, _DOLPHIN_CALLS, most_whistles=5),
     "clickers": Cast(0.3, 0.3, 0.95, _DOLPHIN_CALLS, most_whistles=6),
     "belugas": Cast(0.3, 0.8, 0.9, _BELUGA_CALLS, most_whistles=6),
     "storm": Cast(0, 0, 0.9, {broadband_confusers.crackle: 1.0, broadband_confusers.hiss: 0.5}),

@@ -9,7 +9,9 @@ POINTS = 112
 _WHITE = 255
 
 
-def disturbed(picture: np.ndarray, rng: np.random.Generator, pad_time: bool = True) -> tuple[np.ndarray, ...]:
+def disturbed(
+    picture: np.ndarray, rng: np.random.Generator, pad_time: bool = True, flips: bool = True
+) -> tuple[np.ndarray, ...]:
     """White padding, flips and a slight change of tone. A place (x, y), in shares, moves to place * scale + shift."""
     height, width = picture.shape
     sides, canvas = np.array([width, height]), np.full(picture.shape, _WHITE, np.float32)
@@ -17,7 +19,7 @@ def disturbed(picture: np.ndarray, rng: np.random.Generator, pad_time: bool = Tr
     left, top = corner = rng.integers(sides - inner + 1)
     canvas[top:, left:][: inner[1], : inner[0]] = images.resize(picture, shape=(inner[1], inner[0]))
     scale, shift = inner / sides, corner / sides
-    for axis in np.flatnonzero(rng.random(2) < 0.5).tolist():
+    for axis in np.flatnonzero(flips & (rng.random(2) < 0.5)).tolist():
         canvas, scale[axis], shift[axis] = np.flip(canvas, 1 - axis), -scale[axis], 1 - shift[axis]
     return (_WHITE - (_WHITE - canvas) * rng.uniform(0.85, 1.15)).clip(0, _WHITE).astype(np.uint8), scale, shift
 

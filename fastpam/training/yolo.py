@@ -30,6 +30,7 @@ class YoloTrainer(BoxTrainer):
         "batch": 16,
         "rate": 2e-3,
         "muon": False,  # in place of AdamW; from random weights it needs far fewer epochs
+        "flips": True,  # upside down, a fundamental is harder to tell from its harmonics
         "variant": "m",
         "size": [640, 640],
         "window_s": 6.0,
@@ -58,7 +59,7 @@ class YoloTrainer(BoxTrainer):
         def loss_of(batch: np.ndarray, rng: np.random.Generator) -> Tensor:
             pictures, rows = [], []
             for item, index in enumerate(batch):
-                picture, scale, shift = disturbed(self.picture(index), rng)
+                picture, scale, shift = disturbed(self.picture(index), rng, flips=settings["flips"])
                 boxes = self.boxes[index]
                 moved = boxes[:, 1:3] * scale + shift, boxes[:, 3:] * np.abs(scale)
                 pictures.append(picture)

@@ -12,7 +12,9 @@ def simulate(
     count: Annotated[int, typer.Option(min=1, help="How many scenes.")] = 10,
     seconds: Annotated[float, typer.Option(help="The length of each.")] = 10.0,
     rate: Annotated[int, typer.Option(metavar="HZ", help="The sample rate.")] = 96_000,
-    cast: Annotated[str, typer.Option(help="dolphins, whistlers, clickers, belugas, storm or nobody.")] = "dolphins",
+    cast: Annotated[
+        str, typer.Option(help="dolphins, whistlers, soloists, clickers, belugas, storm or nobody.")
+    ] = "dolphins",
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same scenes.")] = 0,
     backgrounds: Annotated[
         list[Path] | None, typer.Option(metavar="PATH", help="Recordings without toothed whales; repeatable.")
