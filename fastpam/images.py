@@ -62,7 +62,9 @@ def decibels(power: Any, *, floor_db: float = levels.SILENT_DB) -> np.ndarray:
     power = _image(power)
     if card := _card(power):
         return card.decibels(power, float(floor_db))
-    return levels.decibels(power, 0, float(floor_db), np.empty_like(power))
+    out = np.empty_like(power)
+    levels.decibels(power, 0, float(floor_db), out)
+    return out
 
 
 def amplify(image: Any, *, gain: float) -> np.ndarray:
@@ -114,7 +116,8 @@ def noise_floor(levels_db: Any, *, cell_frames: int = 32) -> np.ndarray:
     if card := _card(image):
         return card.noise_floor(image, min(cell_frames, len(image)))
     cells = np.empty((-(-len(image) // cell_frames), image.shape[1]), np.float32)
-    return floor.lower_quartile(floor.cell_levels(image, min(cell_frames, len(image)), cells))
+    floor.cell_levels(image, min(cell_frames, len(image)), cells)
+    return floor.lower_quartile(cells)
 
 
 def blur(image: Any, *, sigma: float = blurring.SIGMA) -> np.ndarray:

@@ -43,7 +43,7 @@ def _holds_region(front_end: BandLevels, tile: Tile, spreads: float) -> bool:
     """Whether the blurred bands stand over their floor anywhere, in units of a frame's own scatter."""
     bands = len(front_end.scatter_db)
     raised = tile.floor[:bands] + np.float32(spreads) * front_end.scatter_db
-    return rises_anywhere(tile.levels[:, :bands].copy(), raised, _TAPS)
+    return rises_anywhere(tile.levels, raised, _TAPS)
 
 
 def link_moments(label: str, rows: np.ndarray) -> Groups:
@@ -101,7 +101,7 @@ class CallFinder(TiledFinder):
     def _evidence(self, tile: Tile) -> list[np.ndarray]:
         return heard_moments(self.model, self.front_end, tile)
 
-    def _add(self, heard: list[np.ndarray], start: int, stop: int) -> None:
+    def _add(self, heard: list[np.ndarray]) -> None:
         for backlog, rows in zip(self._backlogs.values(), heard, strict=True):
             backlog.add(rows)
 

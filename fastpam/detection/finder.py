@@ -7,6 +7,7 @@ import numpy as np
 from fastpam.detection.frames import FrameFeed
 from fastpam.detection.grid import FrameGrid
 from fastpam.detection.tiled import TiledFinder
+from fastpam.detection.tiles import MOST_STEPS
 from fastpam.detections import Detections
 
 
@@ -34,7 +35,7 @@ class Finder(Protocol):
 
     @property
     def step(self) -> int:
-        """How many frames it takes at a time."""
+        """Frames come in steps of this many."""
         ...
 
     @property
@@ -70,7 +71,11 @@ class SpectralStage:
     def __init__(self, finders: list[Finder], first_sample: int) -> None:
         lead = finders[0]
         bins = range(min(finder.bins.start for finder in finders), max(finder.bins.stop for finder in finders))
-        self._feed = FrameFeed(lead.grid, bins, lead.step, lead.first_frame * lead.grid.hop - first_sample)
+        skip, most_steps = (
+            lead.first_frame * lead.grid.hop - first_sample,
+            MOST_STEPS if isinstance(lead, TiledFinder) else 1,
+        )
+        self._feed = FrameFeed(lead.grid, bins, lead.step, skip, most_steps)
         self._finders = [(finder, finder.bins.start - bins.start) for finder in finders]
 
     @property

@@ -8,35 +8,39 @@ from fastpam.detection.grid import FrameGrid
 from fastpam.detection.samples import working_type
 from fastpam_kernels.stft import Stft, frame_count
 
+_CACHED_PIXELS = 50_000  # of power, which with as many levels stay in a 512 kB cache
+
 
 class FrameFeed:
-    """Gives ``step`` frames of power at a time, after skipping ``skip`` samples."""
+    """Gives power in steps of ``step`` frames, up to ``most_steps`` at a time, after skipping ``skip`` samples."""
 
-    def __init__(self, grid: FrameGrid, bins: range, step: int, skip: int = 0) -> None:
-        self._grid, self._skip = grid, skip
+    def __init__(self, grid: FrameGrid, bins: range, step: int, skip: int = 0, most_steps: int = 1) -> None:
+        self._grid, self._step, self._skip = grid, step, skip
         self._stft = Stft(grid.n_fft, grid.hop, bins, step)
-        self._power = np.empty((step, len(bins)), np.float32)
+        steps = min(most_steps, max(1, _CACHED_PIXELS // (step * len(bins))))
+        self._power = np.empty((steps * step, len(bins)), np.float32)
         self._samples = np.empty(0, np.float32)
         self._filled = 0
 
     def push(self, samples: np.ndarray) -> Iterator[np.ndarray]:
-        """Each step is valid until the next one is asked for."""
+        """Each array is valid until the next one is asked for."""
         if not len(self._samples):
-            size = (len(self._power) - 1) * self._grid.hop + self._grid.n_fft
+            size = (self._step - 1) * self._grid.hop + self._grid.n_fft
             self._samples = np.empty(size, working_type(samples.dtype))
         position = min(self._skip, len(samples))
         self._skip -= position
         size, overlap = len(self._samples), self._grid.n_fft - self._grid.hop
         while position < len(samples):
             if not self._filled and len(samples) - position >= size and self._usable_in_place(samples):
-                yield self._stft(samples[position : position + size], self._power)
-                position += size - overlap
+                power = self._power[: (len(samples) - position - overlap) // (size - overlap) * self._step]
+                yield self._stft(samples[position:], power)
+                position += len(power) * self._grid.hop
                 continue
             count = min(size - self._filled, len(samples) - position)
             self._samples[self._filled : self._filled + count] = samples[position : position + count]
             self._filled, position = self._filled + count, position + count
             if self._filled == size:
-                yield self._stft(self._samples, self._power)
+                yield self._stft(self._samples, self._power[: self._step])
                 if position >= overlap and len(samples) - position >= size:
                     self._filled, position = 0, position - overlap
                 else:

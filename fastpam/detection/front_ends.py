@@ -5,7 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from fastpam.detection.grid import FrameGrid
-from fastpam.detection.tiles import STEP_CELLS, TILE_CELLS, Tile, Tiler, cell_frames, first_tile_frame, noise_bias_db
+from fastpam.detection.tiles import (
+    MOST_STEPS,
+    STEP_CELLS,
+    TILE_CELLS,
+    Tile,
+    Tiler,
+    cell_frames,
+    first_tile_frame,
+    noise_bias_db,
+)
 from fastpam_kernels import bands
 from fastpam_kernels.excess import scaled_excess
 from fastpam_kernels.levels import SILENT_DB, decibels
@@ -58,12 +67,12 @@ class BandLevels:
         self.scatter_db = (6.05 / np.sqrt(np.diff(edges))).astype(np.float32)  # of Gaussian noise under a Hann window
         self._earlier = np.zeros((bands.HISTORY, len(self.bins)), np.float32)
         columns = bands.MEASURES * len(present)
-        self._ratios = np.empty((STEP_CELLS * self.cell, columns), np.float32)
+        self._ratios = np.empty((MOST_STEPS * STEP_CELLS * self.cell, columns), np.float32)
         self._tiler = Tiler(self.cell, columns, margin, first_frame)
 
     def push(self, power: np.ndarray, column: int, last: bool) -> Iterator[Tile]:
-        ratios = bands.measure_bands(power, column, self._earlier, self.edges, self._ratios[: len(power)])
-        decibels(ratios, 0, SILENT_DB, self._tiler.space(len(power)))
+        bands.measure_bands(power, column, self._earlier, self.edges, self._ratios)
+        decibels(self._ratios, 0, SILENT_DB, self._tiler.space(len(power)))
         return self._tiler.advance(len(power), last)
 
     def image(self, tile: Tile) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Regions: what stands out of the spectrogram after a blur and a double threshold."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from fastpam_kernels.blur import RADIUS, gaussian_taps
 LABEL = "region"
 _LOW, _HIGH, _SCORE, _SNR = range(2, 6)  # the columns of a box after its start and end
 _TAPS = gaussian_taps()
+_NO_RUNS = np.empty((0, regions.FIELDS))
 
 
 class Boxes:
@@ -81,7 +83,8 @@ class RegionFinder(TiledFinder):
         self.min_area = area_hz_s / (grid.bin_hz * grid.step_s)
         self._grower = regions.RegionGrower(self.seed_db, self.min_area)
         self._boxes = Boxes(grid, bins, settings.merge)
-        self._found: list[np.ndarray] = []
+        self._runs: list[np.ndarray] = []
+        self._grown_to = self.first_frame
 
     @property
     def pending_from_s(self) -> float:
@@ -90,20 +93,25 @@ class RegionFinder(TiledFinder):
     def _evidence(self, tile: Tile) -> np.ndarray:
         return regions.blurred_runs(tile.levels, tile.floor, _TAPS, self.grow_db, tile.first, tile.start, tile.stop)
 
-    def _add(self, runs: np.ndarray, start: int, stop: int) -> None:
-        before, last = (self.grid.time_s(np.array([start - 1, stop - 1])) // MARK_S).tolist()
+    def _add(self, runs: np.ndarray) -> None:
+        self._runs.append(runs)
+
+    def _grown(self) -> Iterator[np.ndarray]:
+        """The regions that the runs so far have finished."""
+        runs, self._runs = np.concatenate([_NO_RUNS, *self._runs]), []
+        before, last = (self.grid.time_s(np.array([self._grown_to - 1, self._done - 1])) // MARK_S).tolist()
         for mark_s in range(MARK_S * (int(before) + 1), MARK_S * int(last) + 1, MARK_S):
             mark = math.ceil(self.grid.frames(mark_s - 5e-7))  # the first frame whose rounded time is not before it
             split = np.searchsorted(runs[:, regions.FIRST_ROW], mark)
-            self._found.append(self._grower.push(runs[:split], mark))
-            self._found.append(self._grower.close(float(self.grid.frames(mark_s - LONG_EVENT_S))))
+            yield self._grower.push(runs[:split], mark)
+            yield self._grower.close(float(self.grid.frames(mark_s - LONG_EVENT_S)))
             runs = runs[split:]
-        self._found.append(self._grower.push(runs, stop))
+        self._grown_to = self._done
+        yield self._grower.push(runs, self._done)
 
     def collect(self, last: bool) -> list[Detections]:
-        if last:
-            self._found.append(self._grower.close())
-        found, self._found = np.concatenate(self._found), []
+        parts = list(self._grown())
+        found = np.concatenate([*parts, self._grower.close()] if last else parts)
         if len(found):
             peak_db = found[:, regions.PEAK]
             # No chance is known for a bare region: its score is 0.5 at the seed threshold, and rises towards 1.

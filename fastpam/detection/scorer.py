@@ -9,13 +9,13 @@ from fastpam_kernels.perceptron import chances
 
 class Scorer:
     def __init__(self, weights: dict) -> None:
-        self._hidden, self._output = np.array(weights["hidden"], float), np.array(weights["output"], float)
+        self._hidden, self._output = np.array(weights["hidden"], float).T.copy(), np.array(weights["output"], float)
 
     @classmethod
     def of(cls, model: Model, name: str, features: int) -> "Scorer":
         try:
             scorer = cls(model.metadata["scorers"][name])
-            units, columns = scorer._hidden.shape
+            columns, units = scorer._hidden.shape
             if scorer._output.shape != (units + 1,) or not 1 < columns <= features + 1:
                 raise ValueError
         except (KeyError, TypeError, ValueError) as error:

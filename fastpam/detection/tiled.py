@@ -23,7 +23,7 @@ class TiledFinder(ABC):
         return self._done > before
 
     def take(self, evidence: Any, stop: int) -> None:
-        self._add(evidence, self._done, stop)
+        self._add(evidence)
         self._done = stop
 
     def _now_s(self, last: bool) -> float:
@@ -33,4 +33,4 @@ class TiledFinder(ABC):
     def _evidence(self, tile: Tile) -> Any: ...
 
     @abstractmethod
-    def _add(self, evidence: Any, start: int, stop: int) -> None: ...
+    def _add(self, evidence: Any) -> None: ...

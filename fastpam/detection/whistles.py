@@ -105,7 +105,7 @@ class WhistleFinder(TiledFinder):
     def _evidence(self, tile: Tile) -> np.ndarray:
         return ridge_points(self.model, self.front_end, tile)
 
-    def _add(self, points: np.ndarray, start: int, stop: int) -> None:
+    def _add(self, points: np.ndarray) -> None:
         low_hz, high_hz = self._tracer.settings.band_hz
         freq_hz = points[:, ridges.BIN] * self.grid.bin_hz
         self._backlog.add(points[(freq_hz >= low_hz) & (freq_hz <= min(high_hz, self.grid.sample_rate / 2))])

@@ -1,5 +1,8 @@
 """The two shipped architectures. Channel counts are multiples of 8, which ONNX Runtime's convolutions work in."""
 
+import math
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -66,13 +69,19 @@ class CallNet(nn.Module):
         # A faint call lifts a wide band by only a decibel. Time goes last, where convolutions vectorise.
         image = functional.softsign(image).transpose(2, 3)
         spectrum = self.spectrum(self.down(self.stem(image).relu()).relu())
-        likeness = self._likeness(image[:, 0].unsqueeze(2))
-        lines = self.longer_lines(self.lines(likeness.transpose(1, 2)).relu()).relu()
+        bands, steps = int(image.shape[2]), int(image.shape[3]) // STRIDE  # as numbers, they are not worked out in ONNX
+        likeness = self._likeness(image[:, 0].reshape(-1, bands, 1, steps * STRIDE), steps)
+        lines = self.longer_lines(self.lines(likeness.reshape(-1, 1, self.LAGS, steps)).relu()).relu()
         strongest = functional.max_pool2d(lines, (self.LAGS // 3, 1))
         state = (spectrum + self.rhythm(likeness) + self.beat(strongest)).relu()
         for layer in self.context:
             state = (state + layer(self.dropout(state))).relu()
-        return self.head(state).squeeze(2).transpose(1, 2).reshape(-1, state.shape[3], *self.outputs)
+        return (
+            self.head(state)
+            .reshape(-1, math.prod(self.outputs), steps)
+            .transpose(1, 2)
+            .reshape(-1, steps, *self.outputs)
+        )
 
     def relabel(self, like: list[int]) -> None:
         """Give it new classes, each of which starts as the old one of that number."""
@@ -80,14 +89,18 @@ class CallNet(nn.Module):
             weight.data = weight.data.unflatten(0, self.outputs)[like].flatten(0, 1)
         self.outputs = (len(like), self.outputs[1])
 
-    def _likeness(self, levels: Tensor) -> Tensor:
+    def _likeness(self, levels: Tensor, steps: int) -> Tensor:
         """``(batch, lags, 1, steps)``: in each step, the mean product of a frame's embedding and an earlier one's."""
-        embedded = torch.tanh(self.embed(self.onsets(levels).relu())).squeeze(2).transpose(1, 2)
-        steps = embedded.shape[1] // STRIDE
-        now = embedded.reshape(-1, steps, STRIDE, self.EMBEDDING)
-        padded = functional.pad(now, (0, 0, 0, 0, self.LAGS // STRIDE, 0))
-        recent = torch.cat([padded[:, shift : shift + steps] for shift in range(self.LAGS // STRIDE + 1)], 2)
-        products = (now @ recent.transpose(2, 3)).flatten(2)
+        embedded = (
+            torch.tanh(self.embed(self.onsets(levels).relu()))
+            .reshape(-1, self.EMBEDDING, steps * STRIDE)
+            .transpose(1, 2)
+        )
+        now, behind = embedded.reshape(-1, steps, STRIDE, self.EMBEDDING), self.LAGS // STRIDE
+        places = torch.from_numpy(np.add.outer(range(steps), range(behind + 1)).ravel()).to(levels.device)
+        recent = functional.pad(now, (0, 0, 0, 0, behind, 0)).index_select(1, places)
+        products = now @ recent.reshape(-1, steps, self.LAGS + STRIDE, self.EMBEDDING).transpose(2, 3)
         # Padding each row by one more makes the diagonals, which are the lags, into columns.
-        skewed = functional.pad(products, (0, STRIDE)).reshape(-1, steps, STRIDE, self.LAGS + STRIDE + 1)
-        return skewed[..., : self.LAGS].mean(2).transpose(1, 2).unsqueeze(2)
+        skewed = functional.pad(products.reshape(-1, steps, STRIDE * (self.LAGS + STRIDE)), (0, STRIDE))
+        lags = skewed.reshape(-1, steps, STRIDE, self.LAGS + STRIDE + 1).mean(2)[..., : self.LAGS]
+        return lags.transpose(1, 2).reshape(-1, self.LAGS, 1, steps)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastpam_kernels.jit import kernel
+from fastpam_kernels.jit import filler
 
 # Level; roughness, which is low in a click and high in a comb; likeness to the frame before last, which sidebands
 # keep and noise does not; and likeness to the spectrum two bins up, which tells a comb's spacing.
@@ -11,10 +11,8 @@ HISTORY = 2
 _TINY = np.float32(1e-18)  # keeps products out of the denormal range, where arithmetic is slow
 
 
-@kernel
-def measure_bands(
-    power: np.ndarray, column: int, earlier: np.ndarray, edges: np.ndarray, out: np.ndarray
-) -> np.ndarray:
+@filler
+def measure_bands(power: np.ndarray, column: int, earlier: np.ndarray, edges: np.ndarray, out: np.ndarray) -> None:
     """Fill ``out``, ``(frames, MEASURES * bands)``, with power ratios. Edges count from ``column``.
 
     ``earlier`` holds the two frames before ``power``, and is updated. The last edge lies two bins or more from the end.
@@ -44,4 +42,3 @@ def measure_bands(
     for frame in range(max(0, len(power) - HISTORY), len(power)):
         for k in range(earlier.shape[1]):
             earlier[0, k], earlier[1, k] = earlier[1, k], power[frame, column + k]
-    return out

@@ -16,8 +16,11 @@ def gaussian_taps(sigma: float = SIGMA) -> np.ndarray:
 
 @kernel
 def blur(image: np.ndarray, floor: np.ndarray, taps: np.ndarray, first: int, out: np.ndarray) -> np.ndarray:
-    """Rows ``first`` onwards of the blurred ``image - floor``, with edge pixels repeated. ``floor`` is one row."""
-    last, width = len(image) - 1, image.shape[1]
+    """Rows ``first`` onwards of the blurred ``image - floor``, with edge pixels repeated. ``floor`` is one row.
+
+    Columns beyond those of ``out`` are left out.
+    """
+    last, width = len(image) - 1, out.shape[1]
     w0, w1, w2, w3, w4 = taps[0], taps[1], taps[2], taps[3], taps[4]
     line = np.empty(width + 2 * RADIUS, np.float32)
     middle = line[RADIUS:]

@@ -6,12 +6,12 @@ left out, so a dropout does not drag the floor down either.
 
 import numpy as np
 
-from fastpam_kernels.jit import kernel, part
+from fastpam_kernels.jit import filler, kernel, part
 from fastpam_kernels.levels import SILENT_DB
 
 
-@kernel
-def cell_levels(levels: np.ndarray, cell_frames: int, out: np.ndarray) -> np.ndarray:
+@filler
+def cell_levels(levels: np.ndarray, cell_frames: int, out: np.ndarray) -> None:
     """The mean of each run of ``cell_frames`` rows of dB; infinite where over half of the run is silent or missing."""
     for cell in range(len(out)):
         mean, heard = out[cell], 0
@@ -24,7 +24,6 @@ def cell_levels(levels: np.ndarray, cell_frames: int, out: np.ndarray) -> np.nda
                     mean[column] += row[column]
         for column in range(len(mean)):
             mean[column] = mean[column] / np.float32(heard) if 2 * heard >= cell_frames else np.float32(np.inf)
-    return out
 
 
 @kernel

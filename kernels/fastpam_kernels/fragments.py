@@ -15,8 +15,9 @@ _MEETING_BINS = 3.5
 @kernel
 def link_fragments(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Fragment i is points ``order[offsets[i]:offsets[i + 1]]``. They come in order of their first frame."""
-    after, before = _link_neighbours(points)
-    _cut_at_meetings(points, after, before)
+    after, before = np.full(len(points), -1), np.full(len(points), -1)
+    _link_neighbours(points, after, before, np.full(len(points), 1.0))
+    _cut_at_meetings(points, after, before, np.zeros(len(points), np.int64))
     order, offsets, filled, count = np.empty(len(points), np.int64), np.zeros(len(points) + 1, np.int64), 0, 0
     for first in range(len(points)):
         if before[first] < 0 and _reaches(after, first, _SHORTEST):
@@ -39,10 +40,9 @@ def _reaches(links: np.ndarray, point: int, length: int) -> bool:
 
 
 @part
-def _link_neighbours(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _link_neighbours(points: np.ndarray, after: np.ndarray, before: np.ndarray, best_before: np.ndarray) -> None:
     """Points of consecutive frames are linked if each is the other's best fit."""
     size = len(points)
-    after, before, best_before = np.full(size, -1), np.full(size, -1), np.full(size, 1.0)
     for a in range(size):
         best = 1.0
         for b in range(a + 1, size):
@@ -61,13 +61,14 @@ def _link_neighbours(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for b in range(size):
         if before[b] >= 0 and after[before[b]] != b:
             before[b] = -1
-    return after, before
 
 
 @part
-def _cut_at_meetings(points: np.ndarray, after: np.ndarray, before: np.ndarray) -> None:
-    """Where a fragment runs into another, either may be the one that goes on: cut both, and let the joins decide."""
-    cuts = np.zeros(len(points), np.bool_)  # of the link that leaves each point
+def _cut_at_meetings(points: np.ndarray, after: np.ndarray, before: np.ndarray, cuts: np.ndarray) -> None:
+    """Where a fragment runs into another, either may be the one that goes on: cut both, and let the joins decide.
+
+    ``cuts`` is for marking the link that leaves each point.
+    """
     for end in range(len(points)):
         for way in (1, -1):
             onward, back = (after, before) if way == 1 else (before, after)

@@ -12,14 +12,19 @@ _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 _OPTIONS: dict[str, Any] = {"fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile on first use, serial and without the GIL; cached on disk where some cache folder is writable."""
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=True, **_OPTIONS, **options)(function)
     with suppress(RuntimeError):
         compiled.enable_caching()
     return compiled
 
 
+def filler(function: Callable[..., Any]) -> Any:
+    """A kernel that makes no arrays. It counts no references, so it compiles, starts and takes rows faster."""
+    return kernel(function, _nrt=False)
+
+
 def part(function: Callable[..., Any]) -> Any:
-    """For what only the kernels of its own file call. It is cached with them, and compiles in half the time."""
-    return register_jitable(**_OPTIONS)(function)
+    """For what makes no arrays, and only the kernels of its own file call. It compiles in half the time."""
+    return register_jitable(**_OPTIONS, _nrt=False)(function)

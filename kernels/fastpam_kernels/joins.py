@@ -85,26 +85,40 @@ def candidate_joins(
         members = order[offsets[fragment] : offsets[fragment + 1]]
         _describe_end(points, members, -1, heads[fragment])
         _describe_end(points, members, 1, tails[fragment])
-    pairs, features, found = np.empty((256, 2), np.int64), np.empty((256, JOIN_FEATURES)), 0
-    for first in range(count):
+    found = _list_pairs(heads, tails, longest_gap, longest_overlap, np.empty((0, 2), np.int64))
+    pairs, features = np.empty((found, 2), np.int64), np.empty((found, JOIN_FEATURES))
+    _list_pairs(heads, tails, longest_gap, longest_overlap, pairs)
+    for pair in range(found):
+        first, second = pairs[pair, 0], pairs[pair, 1]
+        _describe_join(tails[first], heads[second], features[pair])
+        _describe_bridge(points, order[offsets[first + 1] - 1], order[offsets[second]], features[pair, 36:])
+    _describe_rivals(heads, tails, pairs, features, np.empty((found, 2)), np.empty((count, 2)))
+    return pairs, features
+
+
+@part
+def _list_pairs(heads: np.ndarray, tails: np.ndarray, longest_gap: int, longest_overlap: int, out: np.ndarray) -> int:
+    """Gives their number, and writes as many as ``out`` holds."""
+    found = 0
+    for first in range(len(tails)):
         tail = tails[first]
-        for second in range(first + 1, count):
-            head = heads[second]
-            gap, jump = head[_END_FRAME] - tail[_END_FRAME], head[_END_BIN] - tail[_END_BIN]
+        for second in range(first + 1, len(heads)):
+            gap, jump, miss = _leap(tail, heads[second])
             if gap > longest_gap:
                 break
-            miss = jump - gap * (tail[_END_SLOPE] + head[_END_SLOPE]) / 2
             onward = tails[second, _END_FRAME] > tail[_END_FRAME] + 1
-            if gap < -longest_overlap or not onward or min(abs(miss), abs(jump)) > _reach_bins(gap):
-                continue
-            if found == len(pairs):
-                pairs, features = np.concatenate((pairs, pairs)), np.concatenate((features, features))
-            pairs[found, 0], pairs[found, 1] = first, second
-            _describe_join(tail, head, gap, jump, miss, features[found])
-            _describe_bridge(points, order[offsets[first + 1] - 1], order[offsets[second]], features[found, 36:])
-            found += 1
-    _describe_rivals(heads, tails, pairs[:found], features[:found])
-    return pairs[:found], features[:found]
+            if gap >= -longest_overlap and onward and min(abs(miss), abs(jump)) <= _reach_bins(gap):
+                if found < len(out):
+                    out[found, 0], out[found, 1] = first, second
+                found += 1
+    return found
+
+
+@part
+def _leap(tail: np.ndarray, head: np.ndarray) -> tuple[float, float, float]:
+    """In frames, in bins, and in bins beyond what the two slopes explain."""
+    gap, jump = head[_END_FRAME] - tail[_END_FRAME], head[_END_BIN] - tail[_END_BIN]
+    return gap, jump, jump - gap * (tail[_END_SLOPE] + head[_END_SLOPE]) / 2
 
 
 @part
@@ -125,11 +139,18 @@ def _describe_bridge(points: np.ndarray, last: int, first: int, out: np.ndarray)
 
 
 @part
-def _describe_rivals(heads: np.ndarray, tails: np.ndarray, pairs: np.ndarray, features: np.ndarray) -> None:
+def _describe_rivals(
+    heads: np.ndarray,
+    tails: np.ndarray,
+    pairs: np.ndarray,
+    features: np.ndarray,
+    offered: np.ndarray,
+    totals: np.ndarray,
+) -> None:
     """What else each of the two ends could join: any long fragment near it, and any that is in line with it."""
     for column, (misfit, bins) in enumerate(((1, 15.0), (0, 4.0))):
-        offered = np.empty((len(pairs), 2))
-        totals = np.zeros((len(heads), 2))
+        for fragment in range(len(totals)):
+            totals[fragment, 0] = totals[fragment, 1] = 0
         for pair in range(len(pairs)):
             tail, head = tails[pairs[pair, 0]], heads[pairs[pair, 1]]
             fit = np.exp(-abs(head[_END_FRAME] - tail[_END_FRAME]) / 12 - np.expm1(features[pair, misfit]) / bins)
@@ -149,7 +170,8 @@ def _reach_bins(gap: float) -> float:
 
 
 @part
-def _describe_join(tail: np.ndarray, head: np.ndarray, gap: float, jump: float, miss: float, out: np.ndarray) -> None:
+def _describe_join(tail: np.ndarray, head: np.ndarray, out: np.ndarray) -> None:
+    gap, jump, miss = _leap(tail, head)
     leaving, arriving = tail[_END_SLOPE], head[_END_SLOPE]
     turn = arriving - leaving
     misfits = (

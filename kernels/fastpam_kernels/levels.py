@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastpam_kernels.jit import kernel
+from fastpam_kernels.jit import filler, kernel
 
 SILENT_DB = -200.0  # what digital silence, NaN and infinity become
 _DB_PER_OCTAVE = np.float32(10 * np.log10(2))
@@ -12,13 +12,14 @@ _C1, _C2, _C3, _C4, _C5 = map(np.float32, (4.340328, -2.133343, 1.250537, -0.585
 
 def peak_scaled(power: np.ndarray, range_db: float, gain: float) -> np.ndarray:
     """The beluga paper's image: dB down to ``range_db`` under the peak, scaled to 0..1, amplified, and scaled again."""
-    image = decibels(power, 0, -np.inf, np.empty_like(power))
+    image = np.empty_like(power)
+    decibels(power, 0, -np.inf, image)
     np.maximum(image, image.max() - range_db, out=image)
     return min_max(amplify(min_max(image, image), gain, image), image)
 
 
-@kernel
-def decibels(power: np.ndarray, column: int, floor_db: float, out: np.ndarray) -> np.ndarray:
+@filler
+def decibels(power: np.ndarray, column: int, floor_db: float, out: np.ndarray) -> None:
     """10 log10 of the columns from ``column`` on. What is under the floor, or not finite, becomes the floor."""
     floor, words = np.float32(floor_db), power.view(np.int32)
     for row in range(len(out)):
@@ -29,7 +30,6 @@ def decibels(power: np.ndarray, column: int, floor_db: float, out: np.ndarray) -
             octaves = np.float32(np.int32((word >> 23) - 127))
             level = octaves * _DB_PER_OCTAVE + x * (_C1 + x * (_C2 + x * (_C3 + x * (_C4 + x * _C5))))
             levels[i] = level if (word > 0) & (word < 0x7F800000) & (level > floor) else floor
-    return out
 
 
 @kernel

@@ -94,12 +94,13 @@ def blurred_runs(
 
 @kernel
 def rises_anywhere(image: np.ndarray, floor: np.ndarray, taps: np.ndarray) -> bool:
-    """Whether the blurred ``image - floor`` is over 0 anywhere. It stops at the first block that is."""
-    block = np.empty((_FIRST_LOOK_ROWS, image.shape[1]), np.float32)
+    """Whether the blurred ``image - floor`` is over 0 in the floor's columns. It stops at the first block that is."""
+    block = np.empty((_FIRST_LOOK_ROWS, len(floor)), np.float32)
     for row in range(0, len(image), len(block)):
-        pixels, over = blur(image, floor, taps, row, block[: len(image) - row]).reshape(-1), 0
-        for i in range(len(pixels)):
-            over += pixels[i] > 0
+        pixels, over = blur(image, floor, taps, row, block[: len(image) - row]), 0
+        for line in range(len(pixels)):
+            for i in range(len(floor)):
+                over += pixels[line, i] > 0
         if over:
             return True
     return False

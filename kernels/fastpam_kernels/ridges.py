@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastpam_kernels.jit import kernel, part
+from fastpam_kernels.jit import filler, kernel, part
 
 BLOCK = 8  # the network gives a logit for each pixel of blocks this wide
 CELL = 4  # and a slope for each cell of a block
@@ -21,34 +21,39 @@ _RIVAL_BINS = 8
 @kernel
 def find_peaks(output: np.ndarray, threshold: float, first: int, stop: int) -> np.ndarray:
     """Points where the chance peaks over ``threshold`` along frequency, in frames ``first`` to ``stop``, in order."""
-    level, width = np.float32(np.log(threshold / (1 - threshold))), output.shape[2] * BLOCK
-    points, count = np.zeros((1024, FIELDS)), 0
-    line = np.full(width + 2, -20, np.float32)
+    level, (_, rows, blocks) = np.float32(np.log(threshold / (1 - threshold))), output.shape
+    planes = output.reshape(len(output), rows * blocks)
+    over, total = np.zeros((BLOCK, rows * blocks), np.float32), 0  # pixels, in each line of each block
+    for plane in range(BLOCK * BLOCK):
+        logits, counts = planes[plane], over[plane // BLOCK]
+        for i in range(len(counts)):
+            counts[i] += np.float32(logits[i] > level)
+            total += logits[i] > level
+    points, count = np.zeros((total, FIELDS)), 0
     for frame in range(first, stop):
-        row, plane = frame // BLOCK, frame % BLOCK * BLOCK
-        over = 0
-        for offset in range(BLOCK):
-            logits = output[plane + offset, row]
-            for block in range(len(logits)):
-                over += logits[block] > level
-        if not over:
-            continue
-        for offset in range(BLOCK):
-            for block in range(output.shape[2]):
-                line[1 + block * BLOCK + offset] = output[plane + offset, row, block]
-        if count + over > len(points):
-            points = np.concatenate((points, np.zeros((len(points) + over, FIELDS))))
-        for column in range(width):
-            below, peak, above = line[column], line[column + 1], line[column + 2]
-            if peak > level and peak > below and peak >= above:
-                # The network draws a Gaussian, whose logarithm is a parabola.
-                a, b, c = -np.log1p(np.exp(-below)), -np.log1p(np.exp(-peak)), -np.log1p(np.exp(-above))
-                quarter = frame % BLOCK // CELL * (BLOCK // CELL) + column % BLOCK // CELL
-                point = points[count]
-                point[FRAME], point[BIN], point[CHANCE] = frame, column + _vertex(a, b, c), np.exp(b)
-                point[SLOPE] = np.sinh(min(4.0, max(-4.0, output[BLOCK * BLOCK + quarter, row, column // BLOCK])))
-                count += 1
+        row, line = frame // BLOCK, frame % BLOCK
+        for block in range(blocks):
+            if not over[line, row * blocks + block]:
+                continue
+            for column in range(block * BLOCK, (block + 1) * BLOCK):
+                below, above = _logit(output, frame, column - 1), _logit(output, frame, column + 1)
+                peak = _logit(output, frame, column)
+                if peak > level and peak > below and peak >= above:
+                    # The network draws a Gaussian, whose logarithm is a parabola.
+                    a, b, c = -np.log1p(np.exp(-below)), -np.log1p(np.exp(-peak)), -np.log1p(np.exp(-above))
+                    slope = output[BLOCK * BLOCK + line // CELL * (BLOCK // CELL) + column % BLOCK // CELL, row, block]
+                    point = points[count]
+                    point[FRAME], point[BIN], point[CHANCE] = frame, column + _vertex(a, b, c), np.exp(b)
+                    point[SLOPE] = np.sinh(min(4.0, max(-4.0, np.float64(slope))))
+                    count += 1
     return points[:count]
+
+
+@part
+def _logit(output: np.ndarray, frame: int, column: int) -> float:
+    if not 0 <= column < output.shape[2] * BLOCK:
+        return np.float32(-20)
+    return output[frame % BLOCK * BLOCK + column % BLOCK, frame // BLOCK, column // BLOCK]
 
 
 @part
@@ -57,7 +62,7 @@ def _vertex(below: float, peak: float, above: float) -> float:
     return 0.5 * (below - above) / bend if bend < 0 else 0.0
 
 
-@kernel
+@filler
 def measure_points(
     points: np.ndarray, levels: np.ndarray, floor: np.ndarray, first_frame: int, first_bin: int, n_fft: int
 ) -> None:

@@ -14,8 +14,9 @@ from collections.abc import Callable
 from types import ModuleType
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from fastpam_kernels.jit import kernel
+from fastpam_kernels.jit import filler, part
 
 FULL_SCALE = {np.dtype(np.int16): 2.0**15, np.dtype(np.int32): 2.0**31, np.dtype(np.float32): 1.0}
 _BATCH_SAMPLES = 40_960  # 160 kB in and 160 kB out stay in a 512 kB cache
@@ -53,18 +54,22 @@ class Stft:
         samples = samples.view()
         samples.flags.writeable = False  # so that writable and read-only arrays share one compiled kernel
         window, (cos, sin) = _window(self.n_fft, samples.dtype), _twiddles(self.n_fft)
+        if not self._folded:
+            return self._of_odd_frames(samples, window, out)
+        given = samples, self.hop, window, self._frames, self._spectra, cos, sin, self.bins.start, out
         for first in range(0, len(out), self.batch):
-            count = min(self.batch, len(out) - first)
-            if self._folded:
-                _apply_window(samples, first, count, self.hop, window, self._frames)
-                self._transform()
-                _unfold_power(self._spectra, cos, sin, self.bins.start, out, first, count)
-            else:
-                self._frames[:, 1::2] = 0
-                _apply_window(samples, first, count, self.hop, window, self._frames[:, ::2])
-                self._transform()
-                spectra = self._spectra.view(np.complex64)[:count, self.bins.start : self.bins.stop]
-                out[first : first + count] = np.abs(spectra) ** 2
+            _between_transforms(first, *given)
+            self._transform()
+        _between_transforms(-(-len(out) // self.batch) * self.batch, *given)
+        return out
+
+    def _of_odd_frames(self, samples: np.ndarray, window: np.ndarray, out: np.ndarray) -> np.ndarray:
+        for first in range(0, len(out), self.batch):
+            power = out[first : first + self.batch]
+            frames = sliding_window_view(samples[first * self.hop :], self.n_fft)[:: self.hop][: len(power)]
+            self._frames.view(np.complex64)[: len(power)] = frames * window
+            self._transform()
+            power[:] = np.abs(self._spectra.view(np.complex64)[: len(power), self.bins.start : self.bins.stop]) ** 2
         return out
 
 
@@ -109,26 +114,36 @@ def _fftw() -> ModuleType | None:
         return importlib.import_module(_EXTENSION)
 
 
-@kernel
-def _apply_window(
-    samples: np.ndarray, first: int, count: int, hop: int, window: np.ndarray, frames: np.ndarray
+@filler
+def _between_transforms(
+    first: int,
+    samples: np.ndarray,
+    hop: int,
+    window: np.ndarray,
+    frames: np.ndarray,
+    spectra: np.ndarray,
+    cos: np.ndarray,
+    sin: np.ndarray,
+    low: int,
+    out: np.ndarray,
 ) -> None:
-    for row in range(count):
+    """Unpack the batch that ends at frame ``first``, and window the next. In one call, threads meet less at the GIL."""
+    if first:
+        _unfold_power(spectra, cos, sin, low, out[first - len(frames) : first])
+    for row in range(min(len(frames), len(out) - first)):
         source, frame = samples[(first + row) * hop :], frames[row]
         for i in range(len(window)):
             frame[i] = np.float32(source[i]) * window[i]
 
 
-@kernel
-def _unfold_power(
-    spectra: np.ndarray, cos: np.ndarray, sin: np.ndarray, low: int, out: np.ndarray, first: int, count: int
-) -> None:
+@part
+def _unfold_power(spectra: np.ndarray, cos: np.ndarray, sin: np.ndarray, low: int, out: np.ndarray) -> None:
     """Bin k of the real transform comes from bins k and n/2 - k of the folded one."""
     half, high = spectra.shape[1] // 2, low + out.shape[1]
     start, stop = max(low, 1), min(high, half)
     one, two, last = np.uint64(1), np.uint64(2), np.uint64(half)  # unsigned indices need no wrap-around check
-    for row in range(count):
-        z, power = spectra[row], out[first + row]
+    for row in range(len(out)):
+        z, power = spectra[row], out[row]
         inner = power[start - low :]
         for i in range(stop - start):
             k = np.uint64(start + i)

@@ -169,7 +169,8 @@ def test_cuda_band_levels(cupy):
 
     power, edges = noise(67, 53) ** 2, np.array([0, 4, 9, 30, 51])
     power[10], power[20, 5], power[30, 40] = 0, np.nan, np.inf
-    ratios = bands.measure_bands(power, 0, np.zeros((2, 53), np.float32), edges, np.empty((67, 16), np.float32))
+    ratios = np.empty((67, 16), np.float32)
+    bands.measure_bands(power, 0, np.zeros((2, 53), np.float32), edges, ratios)
     assert_allclose(band_levels(cupy.asarray(power), edges).get(), images.decibels(ratios), atol=1e-3)
 
 

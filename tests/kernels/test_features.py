@@ -86,4 +86,4 @@ def test_a_join_knows_what_lies_in_its_gap_and_beside_it():
 def test_perceptron():
     features, hidden, output = RANDOM.normal(size=(9, 5)), RANDOM.normal(size=(3, 6)), RANDOM.normal(size=4)
     logits = np.maximum(features @ hidden[:, :-1].T + hidden[:, -1], 0) @ output[:-1] + output[-1]
-    np.testing.assert_allclose(perceptron.chances(features, hidden, output), 1 / (1 + np.exp(-logits)))
+    np.testing.assert_allclose(perceptron.chances(features, hidden.T.copy(), output), 1 / (1 + np.exp(-logits)))
