@@ -30,6 +30,7 @@ Timezone = Annotated[
 NamePattern = Annotated[
     str | None, typer.Option(metavar="PATTERN", help="How names give the start time, like site_%d-%m-%Y_%H%M%S.")
 ]
+LabelColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The label file's column that holds the labels.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output; a survey starts afresh.")]
 
 
@@ -47,3 +48,11 @@ def parsed_settings(assignments: list[str] | None) -> dict[str, Any]:
         except tomllib.TOMLDecodeError:
             settings[name.strip()] = text.strip()
     return settings
+
+
+def pairs(texts: list[str] | None, option: str) -> dict[str, str]:
+    """From repeated options of the form OLD=NEW."""
+    parts = [text.rpartition("=") for text in texts or []]
+    if not all(old and new for old, _, new in parts):
+        raise typer.BadParameter("write it as two names with = between them", param_hint=option)
+    return {old.strip(): new.strip() for old, _, new in parts}

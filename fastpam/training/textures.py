@@ -13,6 +13,7 @@ from fastpam.detection.boxes.textures import BLOCKS, Textures
 from fastpam.detection.boxes.views import LONGEST_S
 from fastpam.detections import ABSENCE
 from fastpam.errors import SettingsError
+from fastpam.formats.destination import opened
 from fastpam.simulation.scene import RATE_LIMITS_HZ, simulate
 from fastpam.threads import in_threads
 from fastpam.training import excerpts
@@ -27,6 +28,7 @@ _PENALTIES, _SHARPNESS = (0.3, 1.0, 3.0), np.geomspace(2, 40, 25)
 _MOST_ROWS = 6_000  # of the linear system: examples and their variants
 _VARIANTS, _STRANGERS = 2, 150
 _JOIN_S = 0.1
+_CHUNK = 100  # examples that are described and stored at a time
 
 
 class TextureTrainer(ClassifierTrainer):
@@ -78,15 +80,18 @@ class TextureTrainer(ClassifierTrainer):
     def seen(self, index: int) -> np.ndarray:
         return self._features[index, 0]
 
-    def _describe(self) -> None:
+    def _describe(self, folder: Path) -> None:
         """Each example, with variants if examples are few; and, if none is without calls, sounds of an empty sea."""
         variants, threads = min(_VARIANTS, _MOST_ROWS // 5 // len(self.excerpts)), torch.get_num_threads()
-        features: list[list[np.ndarray]] = []
-        for first in range(0, len(self.excerpts), 100):
-            chunk = range(first, min(first + 100, len(self.excerpts)))
-            features += in_threads(lambda index: self._variants(index, variants), chunk, threads)
-            self.plan.report(f"described {len(features)} of {len(self.excerpts)} examples")
-        self._features = np.array(features)
+        chunks = []
+        for first in range(0, len(self.excerpts), _CHUNK):
+            chunk, store = range(first, min(first + _CHUNK, len(self.excerpts))), folder / f"features-{first}.npy"
+            if not store.exists():
+                with opened(store, binary=True) as file:
+                    np.save(file, in_threads(lambda index: self._variants(index, variants), chunk, threads))
+                self.plan.report(f"described {chunk.stop} of {len(self.excerpts)} examples")
+            chunks.append(np.load(store))
+        self._features = np.concatenate(chunks)
         self._strangers = np.array(
             in_threads(self._stranger, range(_STRANGERS * (ABSENCE not in self.classes)), threads)
         )
@@ -117,7 +122,7 @@ class TextureTrainer(ClassifierTrainer):
 
     def fit(self, training: Recordings, checkpoint: Path) -> bytes:
         if not len(self._features):
-            self._describe()
+            self._describe(checkpoint.parent)
         indices = excerpts.within(self.excerpts, training)
         copies = self._features.shape[1]
         head = _Head(self._features[indices, 0])

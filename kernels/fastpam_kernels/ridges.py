@@ -50,7 +50,7 @@ def find_peaks(output: np.ndarray, threshold: float, first: int, stop: int) -> n
 
 
 @part
-def _logit(output: np.ndarray, frame: int, column: int) -> float:
+def _logit(output: np.ndarray, frame: int, column: int) -> np.float32:
     if not 0 <= column < output.shape[2] * BLOCK:
         return np.float32(-20)
     return output[frame % BLOCK * BLOCK + column % BLOCK, frame // BLOCK, column // BLOCK]

@@ -7,6 +7,7 @@ import soundfile
 import fastpam
 from fastpam.simulation import calls, scene
 from fastpam.simulation.canvas import Canvas
+from fastpam.simulation.masking import grade_covered_faint
 from fastpam.simulation.synthesis import pulses, tone
 
 
@@ -41,6 +42,21 @@ def test_beluga_calls_are_as_the_paper_describes():
     contact, high = labels[labels.label == "contact_call"], labels[labels.label == "hfpc"]
     assert np.median(contact.end_s - contact.start_s) > 0.6 and np.median(contact.high_hz) > 100_000
     assert np.median(contact.low_hz) < 20_000 < np.median(high.low_hz)
+
+
+@pytest.mark.parametrize(
+    ("rate_hz", "louder_db", "grade"), [(0.5, 15, "clear"), (300, -20, "clear"), (60, 15, "faint"), (900, 15, "faint")]
+)
+def test_a_train_is_faint_under_or_among_louder_sounds(rate_hz, louder_db, grade):
+    canvas = Canvas(np.random.default_rng(1), 96_000, np.zeros(5 * 96_000, np.float32))
+    calls.add_sperm_whale(canvas)
+    (train,) = canvas.labels
+    assert train["grade"] == "clear"
+    others_s = canvas.rng.uniform(0, 5, round(5 * rate_hz))
+    canvas.add(pulses(canvas, others_s, np.full(len(others_s), train["snr_db"] + louder_db)), 0)
+    canvas.samples += canvas.noise(len(canvas.samples))
+    grade_covered_faint(canvas)
+    assert train["grade"] == grade
 
 
 def test_the_command_writes_audio_and_labels_and_replaces_nothing(cli, tmp_path):

@@ -119,6 +119,33 @@ def test_rows_do_not_depend_on_blocks_or_spans(models, samples, stages, settings
     assert Detections.concatenate(parts) == whole
 
 
+def loud_span(picture):
+    """One box, from the first loud column to the last."""
+    loud, columns = picture[:, 0].mean(1) > 0.5, torch.arange(64.0)
+    first, stop = torch.where(loud, columns, 64).amin(1), torch.where(loud, columns + 1, 0).amax(1)
+    box = [(first + stop) / 2, first * 0 + 32, (stop - first).relu(), first * 0 + 32, (stop > first) * 0.9]
+    return torch.stack(box, 1)[:, :, None]
+
+
+@pytest.mark.parametrize("overlap", [0.25, 0.5])
+def test_a_call_that_outlasts_a_window_is_one_row_until_it_is_old_at_a_mark(tmp_path, overlap):
+    view = Picture((0, 8000), 3.0, 3.0, size=(64, 64), scale="dbfs", lowest_dbfs=-60, range_db=20)
+    model = model_file(tmp_path / "d.onnx", loud_span, view, architecture="detr", labels=["call"], overlap=overlap)
+    pipeline, time_s = fastpam.Pipeline(models=[model], settings={"whistles": None}), np.arange(120 * RATE) / RATE
+    calls = [(1.2, 3.9), (8, 15), (21, 95)]
+    sounding = sum((time_s > start_s) & (time_s < end_s) for start_s, end_s in calls)
+    samples = (np.random.default_rng(0).normal(0, 0.3, len(time_s)) * sounding).astype(np.float32)[:, None]
+    whole = detect_span(pipeline, ArraySource(samples, RATE), (0, 120))
+    np.testing.assert_allclose([*whole.start_s[:3], *whole.end_s[[0, 1, -1]]], np.ravel(calls, "F"), atol=0.1)
+    assert (whole.start_s[3:] == whole.end_s[2:-1]).all() and (whole.start_s[3:] // 30).tolist() == [2, 3]
+
+    parts = []
+    for span in [(0, 30), (30, 60), (60, 90), (90, 120)]:
+        parts.append(detect_span(pipeline, source := Watched(samples, RATE), span))
+        assert np.max(source.reads) <= span[1] + REACH_S
+    assert Detections.concatenate(parts) == whole
+
+
 def test_the_second_rule_joins_clicks_after_classification(models, samples):
     def trains(merge):
         settings = {"whistles": None, "regions.merge": False, "classifier.merge": merge}

@@ -11,7 +11,7 @@ import soundfile
 from scipy.ndimage import gaussian_filter1d
 
 import fastpam
-from fastpam.detection.boxes.textures import _broadly_smoothed
+from fastpam.detection.boxes import textures
 from fastpam.detection.model import load_model
 from fastpam.errors import FastpamError
 from fastpam.evaluation import evaluate
@@ -50,9 +50,33 @@ def test_the_classifier_detects_with_no_settings_and_no_torch(classifier, unseen
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
-def test_broad_smoothing_is_the_gaussian_that_stored_models_learnt_with():
+def test_pitch_is_the_cepstrum_that_stored_models_learnt_with():
     levels = np.random.default_rng(0).random((3, 901), np.float32)
-    np.testing.assert_allclose(_broadly_smoothed(levels), gaussian_filter1d(levels, 901 / 15), atol=1e-4)
+    cepstrum = np.fft.irfft(levels - gaussian_filter1d(levels, 901 / 15), 7_200)
+    lags = np.rint(np.geomspace(12, 0.41 * 7_200, 160)).astype(int)
+    np.testing.assert_allclose(textures._pitches(levels), np.maximum(cepstrum[:, lags], 0), atol=1e-6)
+
+
+@pytest.mark.parametrize(("shape", "share"), [((4, 2), 0.25), ((3, 41), 0.25), ((5_000,), 0.999)])
+def test_the_fast_quantile_is_numpys(shape, share):
+    values = np.random.default_rng(0).exponential(size=shape)
+    np.testing.assert_allclose(textures._quantile(values, share), np.quantile(values, share, -1))
+
+
+def test_the_classifier_resumes_to_the_same_model(tmp_path, clips, monkeypatch):
+    monkeypatch.setattr("fastpam.training.textures._STRANGERS", 10)
+    monkeypatch.setattr("fastpam.training.textures._CHUNK", 5)
+
+    def interrupt(message):
+        if message.startswith("described 10 "):
+            raise KeyboardInterrupt
+
+    train("classifier", clips, tmp_path / "whole.onnx", folds=2)
+    with pytest.raises(KeyboardInterrupt):
+        train("classifier", clips, tmp_path / "cut.onnx", folds=2, report=interrupt)
+    train("classifier", clips, tmp_path / "cut.onnx", folds=2, report=(notes := []).append)
+    assert next(note for note in notes if note.startswith("described")).startswith("described 15 ")
+    assert (tmp_path / "cut.onnx").read_bytes() == (tmp_path / "whole.onnx").read_bytes()
 
 
 def test_whole_clips_are_scored_without_a_detector(classifier, clips):

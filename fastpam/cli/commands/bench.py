@@ -46,7 +46,7 @@ def bench(
         sample_rate, samples, quiet = rate, suite.simulated_audio(rate), suite.simulated_audio(rate, quiet=True)
     print(", ".join(f"{name} {value}" for name, value in machine.items()), file=sys.stderr)
     print(f"{len(samples) / sample_rate:.0f} s of {file or 'simulated audio'} at {sample_rate:g} Hz", file=sys.stderr)
-    context = {} if format == "table" else {"sample_rate": sample_rate} | machine
+    context = {} if format.lower() == "table" else {"sample_rate": sample_rate} | machine
     rows, fault = (
         (suite.measure(samples, sample_rate, quiet), None)
         if device == CPU

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from fastpam.cli import options
-from fastpam.cli.commands.export import LabelColumn, pairs
 
 app = typer.Typer()
 
@@ -34,7 +33,7 @@ def evaluate(
             help="Recordings without labels hold no calls / not every call is labelled, so no detection is false.",
         ),
     ] = None,
-    label_column: LabelColumn = None,
+    label_column: options.LabelColumn = None,
     class_pattern: Annotated[
         str | None, typer.Option(metavar="REGEX", help=r"Finds each clip's class in its file name, like 'S\d\d'.")
     ] = None,
@@ -71,7 +70,7 @@ def evaluate(
             settings=options.parsed_settings(settings),
             complete="labelled" if complete is None else "all" if complete else "stated",
             labels=label or (),
-            renames=pairs(rename, "--rename"),
+            renames=options.pairs(rename, "--rename"),
             min_score=min_score,
             label_column=label_column,
             class_pattern=class_pattern,

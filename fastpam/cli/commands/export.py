@@ -6,22 +6,15 @@ from typing import Annotated, Any
 
 import typer
 
+from fastpam.cli import options
+
 app = typer.Typer()
 _FORMATS = "csv, jsonl, parquet, table, raven, audacity, silbido, clips, presence or makara"
 _TIME = "a date and time (2024-05-31T22:00), or seconds into each file"
-LabelColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The label file's column that holds the labels.")]
 
 
 def _code(help: str) -> Any:
     return typer.Option(metavar="CODE", help=f"Makara: {help}")
-
-
-def pairs(texts: list[str] | None, option: str) -> dict[str, str]:
-    """From repeated options of the form OLD=NEW."""
-    parts = [text.rpartition("=") for text in texts or []]
-    if not all(old and new for old, _, new in parts):
-        raise typer.BadParameter("write it as two names with = between them", param_hint=option)
-    return {old.strip(): new.strip() for old, _, new in parts}
 
 
 @app.command()
@@ -36,7 +29,7 @@ def export(
     since: Annotated[str | None, typer.Option(metavar="TIME", help=f"Keep calls from {_TIME}.")] = None,
     until: Annotated[str | None, typer.Option(metavar="TIME", help="Keep calls that start before this.")] = None,
     per_file: Annotated[bool, typer.Option("--per-file", help="Write a file for each recording into -o.")] = False,
-    label_column: LabelColumn = None,
+    label_column: options.LabelColumn = None,
     audio: Annotated[Path | None, typer.Option(help="A label file's recording, or the folder of them.")] = None,
     pad: Annotated[float, typer.Option(metavar="SECONDS", help="Clips: audio kept either side of a call.")] = 0.1,
     organization: Annotated[str | None, _code("your organization, such as NEFSC.")] = None,
@@ -58,7 +51,7 @@ def export(
     path = None if output == "-" else output
     if not path and (format or "").lower() in BINARY_FORMATS and sys.stdout.isatty():
         raise typer.BadParameter(f"{format} is not text: name a file", param_hint="-o")
-    call_types = pairs(call_type, "--call-type")
+    call_types = options.pairs(call_type, "--call-type")
     notes = exporting.export(
         source,
         path or sys.stdout,

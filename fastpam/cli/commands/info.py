@@ -24,8 +24,8 @@ def info(
     rows = inventory(find_recordings(paths), Clock(timezone, name_pattern))
     readable = [row for row in rows if not row["error"]]
     with Progress() as progress:
-        write_rows(for_reading(readable) if format == "table" else rows, format, sys.stdout)
-        if format == "table" and len(readable) > 1:
+        write_rows(for_reading(readable) if format.lower() == "table" else rows, format, sys.stdout)
+        if format.lower() == "table" and len(readable) > 1:
             progress.note(summary(readable))
         for row in rows:
             if row["error"]:

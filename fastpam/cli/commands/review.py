@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from fastpam.cli.commands.export import LabelColumn
+from fastpam.cli import options
 
 app = typer.Typer()
 
@@ -23,7 +23,7 @@ def review(
         Path | None, typer.Option("--output", "-o", help="The survey to keep labels in. Default: NAME.review.db.")
     ] = None,
     audio: Annotated[Path | None, typer.Option(help="The recording or folder that holds the audio.")] = None,
-    label_column: LabelColumn = None,
+    label_column: options.LabelColumn = None,
     reviewer: Annotated[str | None, typer.Option(metavar="NAME", help="Who decides. Default: your login.")] = None,
     model: Annotated[Path | None, typer.Option(help="A tracer of your own, for boxes drawn round whistles.")] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="Default: any that is free.", show_default=False)] = 0,

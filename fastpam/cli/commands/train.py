@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from fastpam.cli import options
-from fastpam.cli.commands.export import LabelColumn, pairs
 from fastpam.errors import SettingsError, require
 
 app = typer.Typer()
@@ -32,7 +31,7 @@ def train(
     label: Annotated[list[str] | None, typer.Option(help="Learn only this class; repeatable.")] = None,
     rename: Annotated[list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename or join classes.")] = None,
     min_examples: Annotated[int, typer.Option(min=0, help="Leave out classes with fewer examples.")] = 0,
-    label_column: LabelColumn = None,
+    label_column: options.LabelColumn = None,
     class_pattern: Annotated[
         str | None, typer.Option(metavar="REGEX", help=r"Finds each clip's class in its file name, like 'S\d\d'.")
     ] = None,
@@ -92,7 +91,7 @@ def train(
         folds=folds,
         complete=complete,
         labels=label or (),
-        renames=pairs(rename, "--rename"),
+        renames=options.pairs(rename, "--rename"),
         min_examples=min_examples,
         label_column=label_column,
         class_pattern=class_pattern,

@@ -62,7 +62,18 @@ class Textures(View):
 def _power(samples: np.ndarray, n_fft: int, hop: int) -> np.ndarray:
     """Of centred frames, so that every resolution has the same clock."""
     frames = sliding_window_view(np.pad(samples, n_fft // 2, "reflect"), n_fft)[::hop]
-    return np.abs(scipy.fft.rfft(frames * np.hanning(n_fft).astype(np.float32))) ** 2
+    return _squared(scipy.fft.rfft(frames * np.hanning(n_fft).astype(np.float32), overwrite_x=True))
+
+
+def _squared(values: np.ndarray) -> np.ndarray:
+    return values.real**2 + values.imag**2
+
+
+def _quantile(values: np.ndarray, share: float) -> np.ndarray:
+    """NumPy's, along the last axis. Only a partition at a single rank is vectorised."""
+    rank, part = divmod(share * (values.shape[-1] - 1), 1)
+    lower, higher = np.split(np.partition(values, int(rank)), [int(rank) + 1], -1)
+    return lower[..., -1] + part * (higher.min(-1) - lower[..., -1])
 
 
 @functools.lru_cache(maxsize=8)
@@ -77,9 +88,9 @@ def _bank(band_hz: tuple[float, float], rate: float, n_fft: int, bands: int) -> 
 
 def _over_floor(power: np.ndarray, smoothing: int) -> np.ndarray:
     """Compressed, and no further under the peak than a noisy recording would show."""
-    floor = np.quantile(uniform_filter1d(power, 5, axis=0), 0.25, axis=0).clip(1e-14)
-    floor = np.maximum(np.exp(uniform_filter1d(np.log(floor), smoothing)), 1e-5 * np.quantile(power, 0.999))
-    return np.log1p(power / (floor * max(2, 0.003 * np.quantile(power / floor, 0.995)))).astype(np.float32)
+    floor = _quantile(uniform_filter1d(power.T.copy(), 5), 0.25).clip(1e-14)
+    floor = np.maximum(np.exp(uniform_filter1d(np.log(floor), smoothing)), 1e-5 * _quantile(power.ravel(), 0.999))
+    return np.log1p(power / (floor * max(2, 0.003 * _quantile((power / floor).ravel(), 0.995)))).astype(np.float32)
 
 
 @functools.lru_cache(maxsize=32)
@@ -88,12 +99,11 @@ def _filters(frames: int, bands: int, period: int, coarseness: int) -> tuple[np.
     rows, columns = (
         np.rint(scipy.fft.fftfreq(n // coarseness) * (n // coarseness)).astype(int) for n in (frames, bands)
     )
-    u, v = rows[:, None] / frames, columns / bands
-    turn = (np.arctan2(u, v) - np.arange(_DIRECTIONS)[:, None, None] * np.pi / _DIRECTIONS + np.pi) % (
-        2 * np.pi
-    ) - np.pi
+    u, v = (rows[:, None] / frames).astype(np.float32), (columns / bands).astype(np.float32)
+    turn = np.abs(np.arctan2(u, v) - np.linspace(0, np.pi, _DIRECTIONS, False, dtype=np.float32)[:, None, None])
+    turn = np.minimum(turn, 2 * np.pi - turn)
     distance = (np.log(np.hypot(u, v) * period + 1e-6) / 0.28) ** 2 + (turn / (0.6 * np.pi / _DIRECTIONS)) ** 2
-    return rows[:, None], columns, (np.exp(-np.minimum(distance, 40) / 2) / coarseness**2).astype(np.float32)
+    return rows[:, None], columns, np.exp(-np.minimum(distance, 40) / 2) / coarseness**2
 
 
 def _textures(levels: np.ndarray) -> np.ndarray:
@@ -106,7 +116,7 @@ def _textures(levels: np.ndarray) -> np.ndarray:
         rows, columns, filters = _filters(*padded.shape, period, coarseness)
         height, width = _CELL[0] // coarseness, _CELL[1] // coarseness
         response = scipy.fft.ifft2(transform[rows, columns] * filters, overwrite_x=True)
-        power = np.abs(response[:, : frames * height, : bands * width]) ** 2
+        power = _squared(response[:, : frames * height, : bands * width])
         found.append(
             np.sqrt(power.reshape(-1, frames, height, bands * width).mean(2).reshape(-1, frames, bands, width).mean(3))
         )
@@ -129,14 +139,17 @@ def _pooled(textures: np.ndarray) -> np.ndarray:
     return pooled / (np.square(pooled).mean(0) + 1e-12) ** 0.35
 
 
-def _broadly_smoothed(levels: np.ndarray) -> np.ndarray:
-    """By a Gaussian a fifteenth of the band wide. As a convolution it would cost the square of the bins."""
-    gains = np.exp(-0.5 * np.minimum(np.pi * np.arange(levels.shape[1], dtype=np.float32) / 15, 10) ** 2)
-    return scipy.fft.idct(scipy.fft.dct(levels) * gains)
-
-
 def _pitches(levels: np.ndarray) -> np.ndarray:
     """The cepstrum, on a logarithmic axis: the spacing of harmonics, or a pulse rate."""
-    length = 8 * (levels.shape[1] - 1)
-    cepstrum = scipy.fft.irfft(levels - _broadly_smoothed(levels), length)
-    return np.maximum(cepstrum[:, np.rint(np.geomspace(12, max(0.41 * length, 13), _PITCHES)).astype(int)], 0)
+    return np.maximum(levels @ _combs(levels.shape[1]), 0)
+
+
+@functools.lru_cache(maxsize=8)
+def _combs(bins: int) -> np.ndarray:
+    """A cosine for each lag, less what a Gaussian a fifteenth of the band wide would pass."""
+    length = 8 * (bins - 1)
+    lags = np.rint(np.geomspace(12, max(0.41 * length, 13), _PITCHES))
+    cosines = 2 / length * np.cos(2 * np.pi / length * np.outer(lags, np.arange(bins)))
+    cosines[:, 0] /= 2
+    gains = np.exp(-0.5 * np.minimum(np.pi * np.arange(bins) / 15, 10) ** 2)
+    return (cosines - scipy.fft.idct(scipy.fft.dct(cosines) * gains)).T.astype(np.float32)

@@ -1,4 +1,5 @@
 // What lies under the pointer in the editor. Distances are in pixels.
+import { clamp } from "./dom.js";
 import { corners } from "./drawing.js";
 import { state } from "./store.js";
 import { shownCalls } from "./view.js";
@@ -98,7 +99,7 @@ function contourDistance(contour, to, x, y) {
     const [startX, startY] = points[index],
       runX = endX - startX,
       runY = endY - startY;
-    const along = Math.min(Math.max(-(startX * runX + startY * runY) / (runX ** 2 + runY ** 2 || 1), 0), 1);
+    const along = clamp(-(startX * runX + startY * runY) / (runX ** 2 + runY ** 2 || 1), 0, 1);
     return Math.min(least, Math.hypot(startX + along * runX, startY + along * runY));
   }, Infinity);
 }
