@@ -150,9 +150,10 @@ def _with_heads(encoder: bytes, heads: list[Any], example: np.ndarray) -> bytes:
     model, columns = onnx.load_from_string(encoder), []
     graph, versions = model.graph, {opset.domain: opset.version for opset in model.opset_import}
     for number, head in enumerate(heads):
-        converted = require("skl2onnx", "papers").to_onnx(
-            head, example, options={"zipmap": False}, target_opset={"": versions[""], "ai.onnx.ml": 1}
-        )
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):  # skl2onnx's, not the user's
+            converted = require("skl2onnx", "papers").to_onnx(
+                head, example, options={"zipmap": False}, target_opset={"": versions[""], "ai.onnx.ml": 1}
+            )
         part = onnx.compose.add_prefix(converted, f"head{number}_").graph
         graph.node.extend([helper.make_node("Identity", [_EMBEDDING], [part.input[0].name]), *part.node])
         graph.initializer.extend(part.initializer)

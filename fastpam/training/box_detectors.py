@@ -14,9 +14,12 @@ from fastpam.training.pretrained import packed
 
 
 class BoxTrainer(FinderTrainer):
-    def learn(self, data: Recordings, view: Picture, labels: list[str], overlap: float) -> None:
+    def learn(
+        self, data: Recordings, view: Picture, labels: list[str], overlap: float, thirds_anywhere: int = 1
+    ) -> None:
         rng = np.random.default_rng(self.plan.seed)
-        self.view, self.windows = view, excerpts.windows(data, view.longest_s, self.settings["examples"], rng)
+        self.view = view
+        self.windows = excerpts.windows(data, view.longest_s, self.settings["examples"], rng, thirds_anywhere)
         self.description |= {"labels": labels, "front_end": view.described(), "overlap": overlap, "min_rate_hz": 8_000}
         self.boxes = [self._boxes(window) for window in self.windows]
         if sum(map(len, self.boxes)) < 4:

@@ -55,7 +55,8 @@ class DetrTrainer(BoxTrainer):
             longest_s=settings["window_s"],
             **{name: settings[name] for name in ("size", "frame_s", "scale")},
         )
-        self.learn(data, view, [ANY_CALL], overlap=0.5)
+        # DETR knows where in a window it looks, and would learn that a call always starts early.
+        self.learn(data, view, [ANY_CALL], overlap=0.5, thirds_anywhere=6)
         self._features: dict[int, Tensor] = {}
 
     def as_learnt(self, recording: LabelledRecording) -> LabelledRecording:

@@ -81,8 +81,10 @@ def absences(data: Recordings, lengths_s: Sequence[float], count: int, rng: np.r
     return found
 
 
-def windows(data: Recordings, window_s: float, most: int, rng: np.random.Generator) -> list[Excerpt]:
-    """Completely labelled windows: most start a little before a call, and a third as many anywhere."""
+def windows(
+    data: Recordings, window_s: float, most: int, rng: np.random.Generator, thirds_anywhere: int = 1
+) -> list[Excerpt]:
+    """Completely labelled windows that start a little before a call, and so many thirds of their number anywhere."""
     before_calls, anywhere = [], []
     for recording in data:
         calls, spans = calls_of(recording), recording.complete_s
@@ -99,7 +101,7 @@ def windows(data: Recordings, window_s: float, most: int, rng: np.random.Generat
                 count = int((end_s - first_s) // window_s) if last_s > first_s or not len(own) else 0
                 starts_s = rng.uniform(first_s, last_s, max(count, not len(own)))
                 anywhere += [Excerpt(recording, channel, start_s, start_s + window_s) for start_s in starts_s]
-    return at_most(before_calls + at_most(anywhere, len(before_calls) // 3 + 1, rng), most, rng)
+    return at_most(before_calls + at_most(anywhere, thirds_anywhere * len(before_calls) // 3 + 1, rng), most, rng)
 
 
 def at_most(excerpts: list[Excerpt], count: int, rng: np.random.Generator) -> list[Excerpt]:
