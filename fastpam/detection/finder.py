@@ -71,10 +71,8 @@ class SpectralStage:
     def __init__(self, finders: list[Finder], first_sample: int) -> None:
         lead = finders[0]
         bins = range(min(finder.bins.start for finder in finders), max(finder.bins.stop for finder in finders))
-        skip, most_steps = (
-            lead.first_frame * lead.grid.hop - first_sample,
-            MOST_STEPS if isinstance(lead, TiledFinder) else 1,
-        )
+        skip = lead.first_frame * lead.grid.hop - first_sample
+        most_steps = MOST_STEPS if isinstance(lead, TiledFinder) else 1
         self._feed = FrameFeed(lead.grid, bins, lead.step, skip, most_steps)
         self._finders = [(finder, finder.bins.start - bins.start) for finder in finders]
 
