@@ -37,7 +37,7 @@ def dtw_listed(
         dtw_cross(values, offsets, rows[i : i + 1], partners[i], window, out[i : i + 1])
 
 
-@part
+@kernel
 def _interleave(values: np.ndarray, offsets: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     lengths = offsets[members + 1] - offsets[members]
     lanes = np.zeros(lengths.max() * LANES, values.dtype)
@@ -47,7 +47,7 @@ def _interleave(values: np.ndarray, offsets: np.ndarray, members: np.ndarray) ->
     return lanes, lengths
 
 
-@part
+@kernel
 def _warp(
     series: np.ndarray, lanes: np.ndarray, lengths: np.ndarray, window: int, work: np.ndarray, out: np.ndarray
 ) -> None:
@@ -59,7 +59,7 @@ def _warp(
         out[lane] = np.sqrt(last[lengths[lane] * LANES + lane])
 
 
-@part
+@kernel
 def _fill(series: np.ndarray, lanes: np.ndarray, work: np.ndarray) -> np.ndarray:
     above, middle, below = work[0], work[1], work[2]
     for i in range(0, len(series), 2):
@@ -82,7 +82,7 @@ def _two_rows(
         below[k + LANES] = next_step * next_step + _least(left, below[k], cell)
 
 
-@part
+@kernel
 def _fill_band(series: np.ndarray, lanes: np.ndarray, lengths: np.ndarray, window: int, work: np.ndarray) -> np.ndarray:
     # Each lane has a band of its own. Their union is filled, with an infinite toll on the diagonals outside a lane's.
     lowest = np.minimum(lengths - len(series), 0) - window + 1
