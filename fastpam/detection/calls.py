@@ -21,22 +21,45 @@ from fastpam_kernels.regions import rises_anywhere
 CLICK_TRAIN = "echolocation"
 _DIP_S = 0.06  # the network may falter this long within one call
 _TAPS = gaussian_taps()
+_BATCH_TILES = 4
 
 
-def heard_moments(model: Model, front_end: BandLevels, tile: Tile) -> list[np.ndarray]:
-    """For each label, the steps of a tile in which the network hears it, as rows of ``fastpam_kernels.moments``."""
-    if not _holds_region(front_end, tile, model.metadata["thresholds"]["region"]):
-        return [np.empty((0, moments.BANDS + 2 * len(front_end.scatter_db)))] * len(model.labels)
-    output = model.run(front_end.image(tile)[None])[0, front_end.margin // STRIDE :]
-    threshold, present = model.metadata["thresholds"]["moment"], front_end.present
-    levels = tile.levels[tile.start - tile.first : tile.stop - tile.first]
-    found = []
-    for label in range(len(model.labels)):
-        rows = moments.find_moments(output, label, threshold, levels, tile.floor, STRIDE, present.start, present.stop)
+class Hearing:
+    """Runs the network on the tiles that hold a region: on several at once, which is a fifth faster."""
+
+    def __init__(self, model: Model, front_end: BandLevels) -> None:
+        self._model, self._front_end, self._thresholds = model, front_end, model.metadata["thresholds"]
+        self._images = np.zeros((_BATCH_TILES, *front_end.shape), np.float32)
+        self._waiting: list[Tile] = []
+        self._heard: list[list[np.ndarray]] = []
+
+    def add(self, tile: Tile) -> None:
+        if _holds_region(self._front_end, tile, self._thresholds["region"]):
+            self._front_end.image(tile, self._images[len(self._waiting)])
+            own = tile.levels[tile.start - tile.first : tile.stop - tile.first].copy()
+            self._waiting.append(Tile(own, tile.floor, tile.start, tile.start, tile.stop))
+            if len(self._waiting) == _BATCH_TILES:
+                self._run()
+
+    def moments(self) -> list[list[np.ndarray]]:
+        """For each such tile since the last call, and each label, rows of ``fastpam_kernels.moments``."""
+        if self._waiting:
+            self._run()
+        heard, self._heard = self._heard, []
+        return heard
+
+    def _run(self) -> None:
+        for tile, output in zip(self._waiting, self._model.run(self._images[: len(self._waiting)]), strict=True):
+            own = output[self._front_end.margin // STRIDE :]
+            self._heard.append([self._of_label(own, label, tile) for label in range(len(self._model.labels))])
+        self._waiting.clear()
+
+    def _of_label(self, output: np.ndarray, label: int, tile: Tile) -> np.ndarray:
+        threshold, bands = self._thresholds["moment"], self._front_end.present
+        rows = moments.find_moments(output, label, threshold, tile.levels, tile.floor, STRIDE, bands.start, bands.stop)
         if len(rows):
-            rows[:, : END + 1] = front_end.grid.time_s(rows[:, : END + 1] + tile.start)
-        found.append(rows)
-    return found
+            rows[:, : END + 1] = self._front_end.grid.time_s(rows[:, : END + 1] + tile.start)
+        return rows
 
 
 def _holds_region(front_end: BandLevels, tile: Tile, spreads: float) -> bool:
@@ -89,6 +112,7 @@ class CallFinder(TiledFinder):
     def __init__(self, classifier: Classifier, front_end: BandLevels, first_sample: int) -> None:
         super().__init__(front_end, first_sample)
         self._classifier, self.model, self.front_end = classifier, classifier.model, front_end
+        self._hearing = Hearing(self.model, front_end)
         reach_s = merging.REACH_S + 2 * _DIP_S
         self._backlogs = {
             label: Backlog(functools.partial(link_moments, label), reach_s) for label in classifier.labels
@@ -98,14 +122,16 @@ class CallFinder(TiledFinder):
     def pending_from_s(self) -> float:
         return min(backlog.pending_from_s for backlog in self._backlogs.values())
 
-    def _evidence(self, tile: Tile) -> list[np.ndarray]:
-        return heard_moments(self.model, self.front_end, tile)
+    def _examine(self, tile: Tile) -> None:
+        self._hearing.add(tile)
 
     def _add(self, heard: list[np.ndarray]) -> None:
         for backlog, rows in zip(self._backlogs.values(), heard, strict=True):
             backlog.add(rows)
 
     def collect(self, last: bool) -> list[Detections]:
+        for heard in self._hearing.moments():
+            self._add(heard)
         now_s, calls = self._now_s(last), []
         for label, backlog in self._backlogs.items():
             if found := backlog.finished(now_s):

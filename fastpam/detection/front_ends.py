@@ -75,10 +75,10 @@ class BandLevels:
         decibels(self._ratios, 0, SILENT_DB, self._tiler.space(len(power)))
         return self._tiler.advance(len(power), last)
 
-    def image(self, tile: Tile) -> np.ndarray:
-        """``(measures, frames, bands)``."""
+    def image(self, tile: Tile, out: np.ndarray | None = None) -> np.ndarray:
+        """``(measures, frames, bands)``. ``out`` holds zeros, or an earlier image."""
         excess = _excess(tile, self.margin, self.shape[1], len(tile.floor))
-        image = np.zeros(self.shape, np.float32)
+        image = np.zeros(self.shape, np.float32) if out is None else out
         image[:, :, self.present] = excess.reshape(len(excess), bands.MEASURES, -1).swapaxes(0, 1)
         return image
 

@@ -90,8 +90,8 @@ class RegionFinder(TiledFinder):
     def pending_from_s(self) -> float:
         return min(self._boxes.pending_from_s, float(self.grid.time_s(self._grower.oldest_row)))
 
-    def _evidence(self, tile: Tile) -> np.ndarray:
-        return regions.blurred_runs(tile.levels, tile.floor, _TAPS, self.grow_db, tile.first, tile.start, tile.stop)
+    def _examine(self, tile: Tile) -> None:
+        self._add(regions.blurred_runs(tile.levels, tile.floor, _TAPS, self.grow_db, tile.first, tile.start, tile.stop))
 
     def _add(self, runs: np.ndarray) -> None:
         self._runs.append(runs)

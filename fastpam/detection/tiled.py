@@ -19,7 +19,8 @@ class TiledFinder(ABC):
     def push(self, power: np.ndarray, column: int, last: bool) -> bool:
         before = self._done
         for tile in self._push(power, column, last):
-            self.take(self._evidence(tile), tile.stop)
+            self._examine(tile)
+            self._done = tile.stop
         return self._done > before
 
     def take(self, evidence: Any, stop: int) -> None:
@@ -30,7 +31,8 @@ class TiledFinder(ABC):
         return np.inf if last else float(self.grid.time_s(self._done))
 
     @abstractmethod
-    def _evidence(self, tile: Tile) -> Any: ...
+    def _examine(self, tile: Tile) -> None:
+        """Its evidence must have been added by the time that events are collected."""
 
     @abstractmethod
     def _add(self, evidence: Any) -> None: ...

@@ -102,8 +102,8 @@ class WhistleFinder(TiledFinder):
     def pending_from_s(self) -> float:
         return self._backlog.pending_from_s
 
-    def _evidence(self, tile: Tile) -> np.ndarray:
-        return ridge_points(self.model, self.front_end, tile)
+    def _examine(self, tile: Tile) -> None:
+        self._add(ridge_points(self.model, self.front_end, tile))
 
     def _add(self, points: np.ndarray) -> None:
         low_hz, high_hz = self._tracer.settings.band_hz

@@ -32,6 +32,7 @@ class ContourTrainer(FinderTrainer):
         "epochs": 50,
         "batch": 32,
         "rate": 1e-3,
+        "bfloat16": False,
         "size": [224, 224],
         "examples": 8_000,
     }

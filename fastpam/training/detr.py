@@ -35,6 +35,7 @@ class DetrTrainer(BoxTrainer):
         "rate": 1e-4,
         "backbone_rate": 1e-5,
         "second_share": 1.0,  # of those rates, in the second stage; a short one undoes the first unless this is small
+        "bfloat16": False,
         "frozen": False,  # the backbone; its features are then computed once
         "layers": 6,
         "queries": 100,

@@ -32,6 +32,11 @@ class Schedule:
     clip: float = np.inf
 
 
+def precision(trainer: Trainer) -> torch.autocast:
+    """Weights stay in float32 either way. bfloat16 is faster only on processors that compute in it."""
+    return torch.autocast(trainer.plan.device, torch.bfloat16, enabled=trainer.settings["bfloat16"])
+
+
 def run_epochs(
     trainer: Trainer,
     network: nn.Module,
@@ -58,18 +63,20 @@ def run_epochs(
             for group, rate in zip(optimiser.param_groups, rates, strict=True):
                 group["lr"] = rate * schedule.rate_at(epoch + (step + 0.5) / len(batches)) / 2 ** progress[1]
             optimiser.zero_grad()
-            loss = loss_of(batch, rng)
+            with precision(trainer):
+                loss = loss_of(batch, rng)
             loss.backward()
             if schedule.clip < np.inf:
                 nn.utils.clip_grad_norm_(network.parameters(), schedule.clip)
-            optimiser.step()
+            with precision(trainer):  # Muon's steps are matrix products too
+                optimiser.step()
             losses.append(loss.item())
         row = {"loss": float(np.mean(losses))}
         if not np.isfinite(row["loss"]):
             raise ModelError(f"training diverged in epoch {epoch + 1}: set a lower rate")
         if schedule.validate:
             network.eval()
-            with torch.no_grad():
+            with torch.no_grad(), precision(trainer):
                 row["validation"] = float(schedule.validate())
             if row["validation"] >= max((earlier["validation"] for earlier in history), default=-np.inf):
                 best = copy.deepcopy(network.state_dict())

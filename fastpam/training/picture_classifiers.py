@@ -31,6 +31,7 @@ class ResNetTrainer(ClassifierTrainer):
         "batch": 32,
         "rate": 1e-3,
         "weight_decay": 0.01,
+        "bfloat16": False,
         "frozen": False,  # only the head learns, from features that are computed once, without augmentation
         "size": [224, 224],
         "window_s": 1.5,
@@ -96,7 +97,7 @@ class ResNetTrainer(ClassifierTrainer):
 
         def validate() -> float:
             batches = np.array_split(indices[watched], 1 + watched.sum() // 64)
-            logits = torch.cat([network(given(batch)) for batch in batches]).cpu().numpy()
+            logits = torch.cat([network(given(batch)) for batch in batches]).float().cpu().numpy()
             wanted = self.wanted[indices[watched]]
             if self.classes:
                 return Confusion.count(map(str, wanted.argmax(1)), map(str, logits.argmax(1))).balanced_accuracy

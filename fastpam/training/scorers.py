@@ -11,7 +11,7 @@ from sklearn.neural_network import MLPClassifier
 
 from fastpam.detection import tracking
 from fastpam.detection.backlog import END, START, Groups
-from fastpam.detection.calls import heard_moments, link_moments
+from fastpam.detection.calls import Hearing, link_moments
 from fastpam.detection.front_ends import STRIDE, front_end_for
 from fastpam.detection.model import Model
 from fastpam.detection.scorer import Scorer
@@ -143,10 +143,12 @@ def fit_call_scorers(model: Model, scenes: Iterable[Labelled]) -> dict[str, dict
     judged: dict[str, list] = {label: [] for label in model.labels}
     for scene in scenes:
         front_end: Any = front_end_for(model.metadata["front_end"], scene.sample_rate)
-        heard = zip(
-            *(heard_moments(model, front_end, tile) for tile in tiles_of(scene.samples, front_end)), strict=True
-        )
-        for label, rows in zip(model.labels, heard, strict=True):
+        hearing = Hearing(model, front_end)
+        for tile in tiles_of(scene.samples, front_end):
+            hearing.add(tile)
+        for label, *rows in zip(model.labels, *hearing.moments(), strict=True):
+            if not rows:
+                continue
             found, true = link_moments(label, np.concatenate(rows)), scene.labels[scene.labels.label == label]
             inside = (found.rows[:, END, None] > true.start_s) & (found.rows[:, START, None] < true.end_s)
             right = 2 * np.add.reduceat(inside.any(1), found.offsets[:-1], dtype=int) >= found.sizes

@@ -29,6 +29,7 @@ class YoloTrainer(BoxTrainer):
         "epochs": 100,
         "batch": 16,
         "rate": 2e-3,
+        "bfloat16": False,
         "muon": False,  # in place of AdamW; from random weights it needs far fewer epochs
         "flips": True,  # upside down, a fundamental is harder to tell from its harmonics
         "variant": "m",
@@ -66,8 +67,12 @@ class YoloTrainer(BoxTrainer):
                 rows.append(np.column_stack([np.full(len(boxes), item), boxes[:, 0], *moved]))
             table = torch.from_numpy(np.concatenate(rows)).float().to(device)
             photos = unpacked(pictures, device).expand(-1, 3, -1, -1).contiguous(memory_format=torch.channels_last)
-            given = {"img": photos, "batch_idx": table[:, 0], "cls": table[:, 1], "bboxes": table[:, 2:]}
-            return network.loss(given)[0].sum() / len(batch)
+            given = {"batch_idx": table[:, 0], "cls": table[:, 1], "bboxes": table[:, 2:]}
+            output = network(photos)
+            output |= {name: output[name].float() for name in ("boxes", "scores")}
+            output["feats"] = [level.float() for level in output["feats"]]
+            with torch.autocast(device, enabled=False):  # bfloat16 would move the edges of boxes by pixels
+                return network.loss(given, output)[0].sum() / len(batch)
 
         # What Ultralytics chooses for a small data set: AdamW, a warm-up, and a straight fall to a hundredth.
         epochs, indices = settings["epochs"], excerpts.within(self.windows, training)
