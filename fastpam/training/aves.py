@@ -13,7 +13,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
 from torch import Tensor, nn
@@ -32,7 +33,13 @@ _EMBEDDING = "fastpam_embedding"
 
 
 class AvesTrainer(ClassifierTrainer):
-    DEFAULTS: ClassVar[dict[str, Any]] = {"rate_hz": 120_000, "longest_s": 3.0, "layers": 0, "examples": 20_000}
+    DEFAULTS: ClassVar[dict[str, Any]] = {
+        "rate_hz": 120_000,
+        "longest_s": 3.0,
+        "layers": 0,
+        "spread": False,  # each feature's standard deviation over time, beside its mean
+        "examples": 20_000,
+    }
     OPTIONS: ClassVar[tuple[str, ...]] = ("weights", "presence", "search")
 
     def __init__(self, data: Recordings, plan: Plan) -> None:
@@ -79,7 +86,7 @@ class AvesTrainer(ClassifierTrainer):
         return np.array([self._embeddings[index] for index in indices])
 
     def _load_encoder(self) -> bytes:
-        """As ONNX, with the mean over frames as its only output."""
+        """As ONNX, with the embedding of a whole excerpt as its only output."""
         weights, layers = str(self.plan.weights), self.settings["layers"]
         with loading(weights):
             if weights.lower().endswith(".onnx"):
@@ -96,10 +103,7 @@ class AvesTrainer(ClassifierTrainer):
         graph = model.graph
         if not graph.output or len(graph.output[0].type.tensor_type.shape.dim) != 3:
             raise ModelError(f"{weights}: is not an encoder of waveforms: it does not give (batch, frames, features)")
-        graph.node.append(helper.make_node("Transpose", [graph.output[0].name], ["fastpam_frames"], perm=[0, 2, 1]))
-        graph.node.append(helper.make_node("GlobalAveragePool", ["fastpam_frames"], ["fastpam_mean"]))
-        graph.node.append(helper.make_node("Flatten", ["fastpam_mean"], [_EMBEDDING]))
-        _set_output(graph, _EMBEDDING)
+        _pool(graph, self.settings["spread"])
         return model.SerializeToString()
 
     def _head(self, embeddings: np.ndarray, answers: np.ndarray, indices: np.ndarray, names: list[str]) -> Any:
@@ -112,7 +116,7 @@ class AvesTrainer(ClassifierTrainer):
             if self.plan.search:
                 folds = PredefinedSplit(self.inner_folds(indices, 3))
                 search = GridSearchCV(
-                    Pipeline([("head", head)]), self._grid(head), scoring="balanced_accuracy", cv=folds
+                    Pipeline([("head", head)]), _grid(head, self.plan.seed), scoring="balanced_accuracy", cv=folds
                 )
                 head = search.fit(embeddings, answers).best_estimator_["head"]
                 self.plan.report(f"best head, at {search.best_score_:.3f}: {' '.join(repr(head).split())}")
@@ -121,14 +125,16 @@ class AvesTrainer(ClassifierTrainer):
             head = CalibratedClassifierCV(head.set_params(class_weight=None), cv=3, ensemble=False)
             return head.fit(embeddings, answers, sample_weight=compute_sample_weight("balanced", answers))
 
-    def _grid(self, svc: SVC) -> list[dict[str, list]]:
-        forest = RandomForestClassifier(class_weight="balanced", random_state=self.plan.seed)
-        return [
-            {"head": [svc], "head__C": [0.1, 1, 10, 100], "head__kernel": ["rbf", "linear"]},
-            {"head": [LogisticRegression(class_weight="balanced", max_iter=1000)], "head__C": [0.1, 1, 10]},
-            {"head": [forest], "head__max_depth": [5, 10]},
-            {"head": [KNeighborsClassifier()], "head__n_neighbors": [3, 5, 9]},
-        ]
+
+def _grid(svc: SVC, seed: int) -> list[dict[str, list]]:
+    forest = RandomForestClassifier(class_weight="balanced", random_state=seed)
+    line = make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced", max_iter=1000))
+    return [
+        {"head": [svc], "head__C": [0.1, 1, 10, 100], "head__kernel": ["rbf", "linear"]},
+        {"head": [line], "head__logisticregression__C": [0.01, 0.1, 1]},
+        {"head": [forest], "head__max_depth": [5, 10]},
+        {"head": [KNeighborsClassifier()], "head__n_neighbors": [3, 5, 9]},
+    ]
 
 
 class _Frames(nn.Module):
@@ -138,6 +144,21 @@ class _Frames(nn.Module):
 
     def forward(self, samples: Tensor) -> torch.Tensor:
         return self.encoder(samples).last_hidden_state
+
+
+def _pool(graph: onnx.GraphProto, spread: bool) -> None:
+    def added(operator: str, *inputs: str, **attributes: Any) -> str:
+        graph.node.append(helper.make_node(operator, inputs, [f"fastpam_{len(graph.node)}"], **attributes))
+        return graph.node[-1].output[0]
+
+    frames = added("Transpose", graph.output[0].name, perm=[0, 2, 1])
+    pooled = added("GlobalAveragePool", frames)
+    if spread:
+        offsets = added("Sub", frames, pooled)
+        variance = added("GlobalAveragePool", added("Mul", offsets, offsets))
+        pooled = added("Concat", pooled, added("Sqrt", variance), axis=1)
+    graph.node.append(helper.make_node("Flatten", [pooled], [_EMBEDDING]))
+    _set_output(graph, _EMBEDDING)
 
 
 def _set_output(graph: onnx.GraphProto, name: str) -> None:

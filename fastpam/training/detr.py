@@ -58,7 +58,7 @@ class DetrTrainer(BoxTrainer):
         )
         # DETR knows where in a window it looks, and would learn that a call always starts early.
         self.learn(data, view, [ANY_CALL], overlap=0.5, thirds_anywhere=6)
-        self._features: dict[int, Tensor] = {}
+        self._features: dict[int, np.ndarray] = {}
 
     def as_learnt(self, recording: LabelledRecording) -> LabelledRecording:
         labels = recording.labels
@@ -125,8 +125,8 @@ class DetrTrainer(BoxTrainer):
         if fresh := [index for index in batch if index not in self._features]:
             photos = self._photos(np.array(fresh)).contiguous(memory_format=torch.channels_last)
             features = backbone.eval()(photos, torch.ones_like(photos[:, 0]))[-1][0]
-            self._features |= zip(fresh, features.half().cpu(), strict=True)
-        return torch.stack([self._features[index] for index in batch]).to(self.plan.device).float()
+            self._features |= zip(fresh, features.half().cpu().numpy(), strict=True)
+        return torch.from_numpy(np.stack([self._features[index] for index in batch])).to(self.plan.device).float()
 
     def _second_stage(self, indices: np.ndarray) -> np.ndarray:
         """A few windows that are rich in click trains or, without those, in the rarest class."""

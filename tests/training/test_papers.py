@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import fastpam
+from fastpam.detection.model import load_model
 from fastpam.evaluation import evaluate
 from fastpam.training.job import train
 
@@ -65,10 +66,30 @@ def test_aves_from_a_folder_or_an_onnx_file(tmp_path, two_kinds):
         encoder, torch.randn(1, 4000), published, input_names=["x"], dynamic_axes=axes, opset_version=14, dynamo=False
     )
     options = {"weights": str(published), "search": True, "overwrite": True}
-    assert fitted("classifier", "aves", two_kinds[0], tmp_path, {}, **options)[1].evaluation["balanced_accuracy"] > 0.8
+    _, trained = fitted("classifier", "aves", two_kinds[0], tmp_path, {"spread": True}, **options)
+    assert trained.evaluation["balanced_accuracy"] > 0.8
 
 
-def test_detr_finds_calls(tmp_path, two_kinds):
+def test_every_searched_head_exports():
+    onnx, _ = (pytest.importorskip(name) for name in ("onnx", "skl2onnx"))
+    from onnxruntime import InferenceSession
+    from sklearn.svm import SVC
+
+    from fastpam.training import aves
+
+    text = '<ir_version: 8, opset_import: ["" : 17]> e (float[N, T, 4] x) => (float[N, T, 4] y) { y = Identity(x) }'
+    encoder = onnx.parser.parse_model(text)
+    aves._pool(encoder.graph, spread=True)
+    frames = np.random.default_rng(0).normal(size=(60, 5, 4)).astype(np.float32)
+    embeddings = np.hstack([frames.mean(1), frames.std(1)])
+    for choices in aves._grid(SVC(), seed=0)[1:]:
+        head = choices["head"][0].fit(embeddings, embeddings[:, 3:6].argmax(1))
+        session = InferenceSession(aves._with_heads(encoder.SerializeToString(), [head], embeddings[:1]))
+        assert np.allclose(session.run(None, {"x": frames})[0], head.predict_proba(embeddings), atol=1e-3)
+
+
+@pytest.fixture
+def tiny_detr(tmp_path):
     transformers, _ = (pytest.importorskip(name) for name in ("transformers", "timm"))
     torch.manual_seed(0)
     stages = {"embedding_size": 16, "hidden_sizes": [32], "depths": [1], "out_features": ["stage1"]}
@@ -77,12 +98,29 @@ def test_detr_finds_calls(tmp_path, two_kinds):
         backbone_config=transformers.ResNetConfig(**stages), encoder_layers=1, decoder_layers=2, init_std=0.1, **sizes
     )
     transformers.DetrForObjectDetection(config).save_pretrained(tmp_path / "detr")
+    return str(tmp_path / "detr")
+
+
+def test_detr_finds_calls(tmp_path, two_kinds, tiny_detr):
     settings = PICTURE | {"size": [8, 64], "window_s": 1.0, "epochs": 44, "second_epochs": 1, "decay_every": [38, 1]}
     settings |= {"rate": 1.5e-3, "backbone_rate": 1e-3}
-    model, trained = fitted("detector", "detr", two_kinds[0], tmp_path, settings, weights=str(tmp_path / "detr"))
+    model, trained = fitted("detector", "detr", two_kinds[0], tmp_path, settings, weights=tiny_detr)
     assert len(trained.history) == 45
     assert trained.evaluation["map50"] > 0.5
     assert evaluate(model, two_kinds[1])["recall"] > 0.6
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+@pytest.mark.parametrize("architecture", ["resnet18", "detr"])
+def test_bfloat16_gives_a_float32_model(tmp_path, two_kinds, tiny_detr, architecture, frozen):
+    settings = PICTURE | {"size": [32, 32], "window_s": 1.0, "epochs": 1, "bfloat16": True, "frozen": frozen}
+    if architecture == "detr":
+        task, weights, settings = "detector", tiny_detr, settings | {"second_epochs": 0}
+    else:
+        task, weights = "classifier", "none"
+    model, trained = fitted(task, architecture, two_kinds[1], tmp_path, settings, weights=weights)
+    assert np.isfinite(trained.history[0]["loss"])
+    assert load_model(model).run(np.zeros((1, 1, 32, 32), np.float32)).dtype == np.float32
 
 
 def test_yolo_finds_whistles(tmp_path, make):
