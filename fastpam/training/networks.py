@@ -47,20 +47,21 @@ class CallNet(nn.Module):
     given each frame's likeness to those before it. A beat is a line in that map of lag and time, at whatever lag.
     """
 
-    LAGS, EMBEDDING = 48, 8
+    LAGS = 48
 
-    def __init__(self, labels: int, bands: int, width: int = 48) -> None:
+    def __init__(self, labels: int, bands: int, widening: int = 1) -> None:
         super().__init__()
         self.outputs = (labels, 1 + bands)
-        self.stem = _layer(MEASURES, 32, (2, 4), (2, 4))
-        self.down = _layer(32, 32, (2, 2), (2, 2))
-        self.spectrum = _layer(32, width, (bands // 4, 1), (bands // 4, 1))
-        self.onsets = _layer(bands, 2 * self.EMBEDDING, (1, 5))
-        self.embed = _layer(2 * self.EMBEDDING, self.EMBEDDING, (1, 1))
+        local, lines, width, self.embedding = (widening * channels for channels in (32, 16, 48, 8))
+        self.stem = _layer(MEASURES, local, (2, 4), (2, 4))
+        self.down = _layer(local, local, (2, 2), (2, 2))
+        self.spectrum = _layer(local, width, (bands // 4, 1), (bands // 4, 1))
+        self.onsets = _layer(bands, 2 * self.embedding, (1, 5))
+        self.embed = _layer(2 * self.embedding, self.embedding, (1, 1))
         self.rhythm = _layer(self.LAGS, width, (1, 1))
-        self.lines = _layer(1, 16, (5, 7))
-        self.longer_lines = _layer(16, 16, (3, 3), (3, 1), (1, 5))
-        self.beat = _layer(16, width, (1, 1))
+        self.lines = _layer(1, lines, (5, 7))
+        self.longer_lines = _layer(lines, lines, (3, 3), (3, 1), (1, 5))
+        self.beat = _layer(lines, width, (1, 1))
         self.context = nn.ModuleList(_layer(width, width, (1, 3), dilation=(1, d)) for d in (1, 2, 4, 8))
         self.dropout = nn.Dropout(0.05)
         self.head = nn.Conv2d(width, labels * (1 + bands), 1)
@@ -93,13 +94,13 @@ class CallNet(nn.Module):
         """``(batch, lags, 1, steps)``: in each step, the mean product of a frame's embedding and an earlier one's."""
         embedded = (
             torch.tanh(self.embed(self.onsets(levels).relu()))
-            .reshape(-1, self.EMBEDDING, steps * STRIDE)
+            .reshape(-1, self.embedding, steps * STRIDE)
             .transpose(1, 2)
         )
-        now, behind = embedded.reshape(-1, steps, STRIDE, self.EMBEDDING), self.LAGS // STRIDE
+        now, behind = embedded.reshape(-1, steps, STRIDE, self.embedding), self.LAGS // STRIDE
         places = torch.from_numpy(np.add.outer(range(steps), range(behind + 1)).ravel()).to(levels.device)
         recent = functional.pad(now, (0, 0, 0, 0, behind, 0)).index_select(1, places)
-        products = now @ recent.reshape(-1, steps, self.LAGS + STRIDE, self.EMBEDDING).transpose(2, 3)
+        products = now @ recent.reshape(-1, steps, self.LAGS + STRIDE, self.embedding).transpose(2, 3)
         # Padding each row by one more makes the diagonals, which are the lags, into columns.
         skewed = functional.pad(products.reshape(-1, steps, STRIDE * (self.LAGS + STRIDE)), (0, STRIDE))
         lags = skewed.reshape(-1, steps, STRIDE, self.LAGS + STRIDE + 1).mean(2)[..., : self.LAGS]

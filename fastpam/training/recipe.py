@@ -21,7 +21,7 @@ from fastpam.training.call_examples import call_examples, call_loss
 from fastpam.training.export import described, export
 from fastpam.training.loop import Report, fit
 from fastpam.training.networks import CallNet, WhistleNet
-from fastpam.training.restoring import restored
+from fastpam.training.restoring import restored, widened
 from fastpam.training.scorers import fit_call_scorers, fit_tracer_scorers, trace
 from fastpam.training.whistle_examples import whistle_examples, whistle_loss
 from fastpam_kernels.bands import MEASURES
@@ -47,7 +47,8 @@ def examples_of(description: dict[str, Any], scene: Scene) -> Iterator[Any]:
 def network_for(description: dict[str, Any]) -> torch.nn.Module:
     if description["task"] == "tracer":
         return WhistleNet()
-    return CallNet(len(description["labels"]), len(description["front_end"]["edges_hz"]) - 1)
+    bands = len(description["front_end"]["edges_hz"]) - 1
+    return CallNet(len(description["labels"]), bands, description.get("widening", 1))
 
 
 def _call_network(description: dict[str, Any], schedule: dict[str, Any], example: np.ndarray) -> torch.nn.Module:
@@ -55,10 +56,10 @@ def _call_network(description: dict[str, Any], schedule: dict[str, Any], example
     if "start_from" not in schedule:
         return network_for(description)
     path = fastpam_models.FOLDER / f"{schedule['start_from']}.onnx"
-    known = load_model(path).labels
-    network: Any = restored(CallNet(len(known), example.shape[-1]), path, example)
-    network.relabel([known.index(old) for old in schedule["refines"]])
-    return network
+    shipped = load_model(path)
+    network: Any = restored(network_for(shipped.metadata), path, example)
+    network.relabel([shipped.labels.index(old) for old in schedule["refines"]])
+    return widened(network, network_for(description))
 
 
 def train_network(recipe: dict[str, Any], examples: list[Any], checkpoint: Path, output: Path, report: Report) -> None:

@@ -7,20 +7,18 @@ import onnx
 import torch
 from onnx import numpy_helper
 from torch import nn
+from torch.nn import functional
 
 from fastpam.errors import ModelError
 from fastpam.training.export import refuse_difference
 
+_FAINT = 0.3
+
 
 def restored(network: nn.Module, path: Path, example: np.ndarray) -> nn.Module:
     """Export folds each batch normalisation into its convolution, so the network comes back without them."""
-    for parent in list(network.modules()):
-        for name, child in parent.named_children():
-            if isinstance(child, nn.BatchNorm2d):
-                setattr(parent, name, nn.Identity())
     layers: list[nn.Conv2d] = []  # in the order in which they run, which is that of the graph
-    convolutions = [module for module in network.modules() if isinstance(module, nn.Conv2d)]
-    hooks = [layer.register_forward_hook(lambda layer, *_: layers.append(layer)) for layer in convolutions]
+    hooks = [layer.register_forward_hook(lambda layer, *_: layers.append(layer)) for layer in _bared(network)]
     network.eval()(torch.from_numpy(example))
     for hook in hooks:
         hook.remove()
@@ -36,3 +34,23 @@ def restored(network: nn.Module, path: Path, example: np.ndarray) -> nn.Module:
     except (KeyError, ValueError, RuntimeError, ModelError) as error:
         raise ModelError(f"{path}: its network is not one that this version of fastpam can train") from error
     return network
+
+
+@torch.no_grad()
+def widened(narrow: nn.Module, wide: nn.Module) -> nn.Module:
+    """``wide``, answering nearly as a restored ``narrow`` does: the new channels start faint, and feed no old one."""
+    for old, new in zip(_bared(narrow), _bared(wide), strict=True):
+        outputs, inputs = old.weight.shape[:2]
+        new.weight.mul_(_FAINT)[:outputs] = 0
+        new.weight[:outputs, :inputs] = old.weight
+        new.bias = nn.Parameter(functional.pad(old.get_parameter("bias"), (0, len(new.weight) - outputs)))
+    return wide
+
+
+def _bared(network: nn.Module) -> list[nn.Conv2d]:
+    """Takes out its batch normalisations, and gives its convolutions."""
+    for parent in list(network.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, nn.BatchNorm2d):
+                setattr(parent, name, nn.Identity())
+    return [module for module in network.modules() if isinstance(module, nn.Conv2d)]
