@@ -10,7 +10,7 @@ from fastpam.training.classifying import NEEDS_COMPLETE
 from fastpam.training.data import calls_of, rate_of
 from fastpam.training.finding import FinderTrainer
 from fastpam.training.plan import Recordings
-from fastpam.training.pretrained import packed
+from fastpam.training.pretrained import Album
 
 
 class BoxTrainer(FinderTrainer):
@@ -25,16 +25,11 @@ class BoxTrainer(FinderTrainer):
         if sum(map(len, self.boxes)) < 4:
             raise FormatError(f"a detector needs completely labelled windows of {view.longest_s:g} s: {NEEDS_COMPLETE}")
         self.plan.report(f"{len(self.windows)} windows with {sum(map(len, self.boxes))} boxes")
-        self._pictures: dict[int, np.ndarray] = {}
+        self.pictures = Album(self.seen)
 
     def seen(self, index: int) -> np.ndarray:
         window = self.windows[index]
         return self.view(window.samples(self.view), rate_of(window.recording))
-
-    def picture(self, index: int) -> np.ndarray:
-        if index not in self._pictures:
-            self._pictures[index] = packed(self.seen(index))
-        return self._pictures[index]
 
     def _boxes(self, window: excerpts.Excerpt) -> np.ndarray:
         """Rows of the label's number, the centre's x and y, the width and the height, as shares of the picture."""

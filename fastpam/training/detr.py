@@ -118,7 +118,7 @@ class DetrTrainer(BoxTrainer):
         return detr
 
     def _photos(self, batch: np.ndarray) -> Tensor:
-        return AsPhoto()(unpacked([self.picture(index) for index in batch], self.plan.device))
+        return AsPhoto()(unpacked(self.pictures[batch], self.plan.device))
 
     @torch.no_grad()
     def _cached(self, batch: np.ndarray, backbone: nn.Module) -> Tensor:

@@ -19,7 +19,7 @@ from fastpam.training.data import class_counts, common_top_hz
 from fastpam.training.epochs import Schedule, run_epochs
 from fastpam.training.export import exported
 from fastpam.training.plan import Plan, Recordings
-from fastpam.training.pretrained import AsPhoto, packed, picture_view, timm_network, unpacked
+from fastpam.training.pretrained import Album, AsPhoto, picture_view, timm_network, unpacked
 
 _SHIFT_S, _MASKED_SHARE = 0.3, 0.25
 _WHISTLE_BAND_HZ, _WHISTLE_FRAME_S = [100.0, 20_000.0], 0.0128
@@ -60,7 +60,7 @@ class ResNetTrainer(ClassifierTrainer):
             self.learn(excerpts.windows(data, view.longest_s, settings["examples"], self.rng), view, False, presences)
         else:
             self.learn(self.paper_examples(data, view), view, True, [])
-        self._pictures: dict[int, np.ndarray] = {}
+        self._pictures = Album(self.seen)
 
     def _presences(self, data: Recordings) -> list[str]:
         return [self.plan.presence] if self.plan.presence else []
@@ -126,9 +126,7 @@ class ResNetTrainer(ClassifierTrainer):
         return ((counts.max() if self.classes else (wanted == 0).sum(0)) / counts).astype(np.float32)
 
     def _batch(self, batch: np.ndarray) -> Tensor:
-        for index in set(batch) - self._pictures.keys():
-            self._pictures[index] = packed(self.seen(index))
-        return unpacked([self._pictures[index] for index in batch], self.plan.device)
+        return unpacked(self._pictures[batch], self.plan.device)
 
     def _augmented(self, pictures: Tensor, rng: np.random.Generator) -> Tensor:
         """Each is shifted in time, and loses a run of frequencies and a run of time."""

@@ -1,6 +1,6 @@
 """Architectures and weights from other libraries, and pictures in the form that those take."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from fastpam.detection.boxes.views import Picture
 from fastpam.errors import FastpamError, ModelError, SettingsError, require
+from fastpam.threads import in_threads
 
 NO_WEIGHTS = "none"
 
@@ -56,6 +57,19 @@ def picture_view(**description: Any) -> Picture:
 def packed(picture: np.ndarray) -> np.ndarray:
     """As the bytes of an image file, which is what both papers train on, and a quarter of the memory."""
     return np.rint(picture[0] * 255).astype(np.uint8)
+
+
+class Album:
+    """Draws each example's picture when a batch first holds it: in threads, or a GPU would wait for them."""
+
+    def __init__(self, seen: Callable[[int], np.ndarray]) -> None:
+        self._seen, self._pictures = seen, dict[int, np.ndarray]()
+
+    def __getitem__(self, batch: np.ndarray) -> list[np.ndarray]:
+        fresh = sorted(set(batch) - self._pictures.keys())
+        drawn = in_threads(lambda index: packed(self._seen(index)), fresh, torch.get_num_threads())
+        self._pictures |= zip(fresh, drawn, strict=True)
+        return [self._pictures[index] for index in batch]
 
 
 def unpacked(pictures: list[np.ndarray] | np.ndarray, device: str) -> Tensor:

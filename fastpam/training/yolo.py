@@ -59,8 +59,8 @@ class YoloTrainer(BoxTrainer):
 
         def loss_of(batch: np.ndarray, rng: np.random.Generator) -> Tensor:
             pictures, rows = [], []
-            for item, index in enumerate(batch):
-                picture, scale, shift = disturbed(self.picture(index), rng, flips=settings["flips"])
+            for item, (index, plain) in enumerate(zip(batch, self.pictures[batch], strict=True)):
+                picture, scale, shift = disturbed(plain, rng, flips=settings["flips"])
                 boxes = self.boxes[index]
                 moved = boxes[:, 1:3] * scale + shift, boxes[:, 3:] * np.abs(scale)
                 pictures.append(picture)

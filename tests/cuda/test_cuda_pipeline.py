@@ -1,5 +1,6 @@
 """Whole pipelines on the card against the CPU."""
 
+import functools
 import json
 import pickle
 import threading
@@ -12,7 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fastpam
 from fastpam.detection.boxes.views import Picture
-from fastpam.detection.tiled import TiledFinder
+from fastpam.detection.calls import CallFinder
+from fastpam.detection.whistles import WhistleFinder
 from fastpam.detections import Detections
 from fastpam.errors import AudioError
 from fastpam.simulation.examples import busy_scene
@@ -67,22 +69,22 @@ def test_cuda_whistles_are_within_the_stated_tolerance(cupy):
 @pytest.mark.parametrize("frames", [0, 1, 63, 64, 192, 319, 320, 321, 1_663, 1_664, 1_793])
 def test_cuda_evidence_is_that_of_the_cpu_wherever_the_recording_ends(cupy, scene, whole_band, monkeypatch, frames):
     """A whistle's points carry the noise floor, so these also hold each tile's cells to those of the CPU."""
-    taken, take = {}, TiledFinder.take
+    taken = {"cpu": {}, "cuda": {}}
 
-    def spy(finder, evidence, stop):
+    def spy(finder, evidence, add):
         for label, rows in enumerate([evidence] if isinstance(evidence, np.ndarray) else evidence):
-            taken.setdefault((type(finder), label, pipeline.device != "cpu"), []).append(rows)
-        take(finder, evidence, stop)
+            taken[device].setdefault((type(finder), label), []).extend(rows)
+        add(finder, evidence)
 
-    monkeypatch.setattr(TiledFinder, "take", spy)
+    for kind in (WhistleFinder, CallFinder):
+        monkeypatch.setattr(kind, "_add", functools.partialmethod(spy, add=kind._add))
     samples = (scene * np.linspace(1, 3, len(scene), dtype=np.float32))[: 256 + 256 * frames]
-    for device in ("cpu", "cuda"):
-        pipeline = fastpam.Pipeline(device=device)
-        streamed(pipeline, samples, [len(samples) - 20_000] * (frames > 100))
-    assert len(taken) == 6 * bool(frames)
-    for kind, label, _ in taken:
-        ours, theirs = (np.concatenate(taken[kind, label, on_card]) for on_card in (True, False))
-        assert_allclose(ours, theirs, rtol=1e-3, atol=0.01)
+    for device in taken:
+        streamed(fastpam.Pipeline(device=device), samples, [len(samples) - 20_000] * (frames > 100))
+    assert len(taken["cuda"]) == 3 * bool(frames)
+    assert frames < 1_000 or all(taken["cuda"].values())
+    for key, rows in taken["cuda"].items():
+        assert_allclose(rows, taken["cpu"].get(key, []), rtol=1e-3, atol=0.01)
 
 
 def test_cuda_rows_depend_neither_on_blocks_nor_on_threads(cupy, scene, monkeypatch):

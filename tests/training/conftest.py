@@ -88,3 +88,9 @@ def clips(tmp_path_factory):
 @pytest.fixture(scope="session", autouse=True)
 def one_thread():
     pytest.importorskip("torch").set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def device():
+    """Networks are trained on a GPU where there is one."""
+    return "cuda" if pytest.importorskip("torch").cuda.is_available() else "cpu"

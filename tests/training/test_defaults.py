@@ -93,9 +93,10 @@ def test_unlabelled_time_is_negative_only_if_labels_are_complete(tmp_path, make,
     assert load_model(tmp_path / "m.onnx").metadata["provenance"]["validation"]["split_by"] == "time"
 
 
-def test_a_detector_learns_new_classes_from_audacity_labels(tmp_path, make, unseen):
+def test_a_detector_learns_new_classes_from_audacity_labels(tmp_path, make, unseen, device):
     data = make(tmp_path / "data", format="audacity")
-    train("detector", data, tmp_path / "m.onnx", complete=True, settings={"steps": 150, "scenes": 2, "rate": 1})
+    settings = {"steps": 150, "scenes": 2, "rate": 1}
+    train("detector", data, tmp_path / "m.onnx", complete=True, settings=settings, device=device)
     result = evaluate(tmp_path / "m.onnx", unseen, labels=["buzz"])
     assert result["f1"] > 0.7
     assert fastpam.Pipeline(models=[tmp_path / "m.onnx"]).labels == ["buzz", "down", "up"]
@@ -113,8 +114,9 @@ def test_a_survey_teaches_only_what_was_accepted(tmp_path, make, unseen):
     assert result["recall"] > 0.8 and result["precision"] > 0.8
 
 
-def test_scenes_are_made_on_the_spot_and_cleared_away(tmp_path):
-    trained = train("tracer", "simulated:whistlers", tmp_path / "m.onnx", scenes=10, settings={"steps": 5, "scenes": 1})
+def test_scenes_are_made_on_the_spot_and_cleared_away(tmp_path, device):
+    options = {"scenes": 10, "settings": {"steps": 5, "scenes": 1}, "device": device}
+    trained = train("tracer", "simulated:whistlers", tmp_path / "m.onnx", **options)
     assert trained.evaluation["coverage"] > 0.6
     assert [path.name for path in tmp_path.iterdir()] == ["m.onnx"]
 

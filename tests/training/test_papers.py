@@ -15,9 +15,14 @@ torch = pytest.importorskip("torch")
 PICTURE = {"scale": "floor", "frame_s": 0.016, "batch": 8}
 
 
-def fitted(task, architecture, data, folder, settings, **options):
-    model = folder / f"{architecture}.onnx"
-    return model, train(task, data, model, architecture=architecture, complete=True, settings=settings, **options)
+@pytest.fixture
+def fitted(tmp_path, device):
+    def fit(task, architecture, data, settings, **options):
+        model = tmp_path / f"{architecture}.onnx"
+        options |= {"architecture": architecture, "complete": True, "settings": settings, "device": device}
+        return model, train(task, data, model, **options)
+
+    return fit
 
 
 @pytest.fixture(scope="module")
@@ -26,10 +31,10 @@ def two_kinds(tmp_path_factory, make):
     return make(folder / "data", ("up", "buzz"), count=12), make(folder / "unseen", ("up", "buzz"), 2, first_seed=100)
 
 
-def test_resnet18_names_call_types(tmp_path, two_kinds):
+def test_resnet18_names_call_types(fitted, two_kinds):
     pytest.importorskip("timm")
     settings = PICTURE | {"size": [32, 32], "window_s": 0.5, "epochs": 8}
-    model, trained = fitted("classifier", "resnet18", two_kinds[0], tmp_path, settings, weights="none")
+    model, trained = fitted("classifier", "resnet18", two_kinds[0], settings, weights="none")
     assert trained.evaluation["balanced_accuracy"] > 0.8
     assert evaluate(model, two_kinds[1])["f1"] > 0.7
 
@@ -41,14 +46,14 @@ def test_resnet18_names_call_types(tmp_path, two_kinds):
         ("inception", {}, {"size": [75, 75], "epochs": 20, "frozen": True}),
     ],
 )
-def test_presence_in_windows(tmp_path, two_kinds, architecture, options, settings):
+def test_presence_in_windows(fitted, two_kinds, architecture, options, settings):
     pytest.importorskip("timm")
     settings = PICTURE | settings | {"window_s": 1.0, "band_hz": [0, 5000]}
-    model, _ = fitted("classifier", architecture, two_kinds[0], tmp_path, settings, weights="none", **options)
+    model, _ = fitted("classifier", architecture, two_kinds[0], settings, weights="none", **options)
     assert evaluate(model, two_kinds[1], window_s=1)["mean_balanced_accuracy"] > 0.7
 
 
-def test_aves_from_a_folder_or_an_onnx_file(tmp_path, two_kinds):
+def test_aves_from_a_folder_or_an_onnx_file(fitted, tmp_path, two_kinds):
     transformers, _ = (pytest.importorskip(name) for name in ("transformers", "skl2onnx"))
     torch.manual_seed(0)
     convolutions = {"conv_dim": [32] * 3, "conv_kernel": [32, 4, 4], "conv_stride": [8, 4, 4]}
@@ -56,7 +61,7 @@ def test_aves_from_a_folder_or_an_onnx_file(tmp_path, two_kinds):
     encoder = transformers.Wav2Vec2Model(transformers.Wav2Vec2Config(**convolutions, **sizes)).eval()
     encoder.save_pretrained(tmp_path / "encoder")
     options = {"weights": str(tmp_path / "encoder"), "presence": "up"}
-    model, trained = fitted("classifier", "aves", two_kinds[0], tmp_path, {"rate_hz": 12_000}, **options)
+    model, trained = fitted("classifier", "aves", two_kinds[0], {"rate_hz": 12_000}, **options)
     assert trained.evaluation["balanced_accuracy"] > 0.8 and trained.evaluation["presence_balanced_accuracy"] > 0.8
     assert evaluate(model, two_kinds[1])["f1"] > 0.7
 
@@ -66,7 +71,7 @@ def test_aves_from_a_folder_or_an_onnx_file(tmp_path, two_kinds):
         encoder, torch.randn(1, 4000), published, input_names=["x"], dynamic_axes=axes, opset_version=14, dynamo=False
     )
     options = {"weights": str(published), "search": True, "overwrite": True}
-    _, trained = fitted("classifier", "aves", two_kinds[0], tmp_path, {"spread": True}, **options)
+    _, trained = fitted("classifier", "aves", two_kinds[0], {"spread": True}, **options)
     assert trained.evaluation["balanced_accuracy"] > 0.8
 
 
@@ -101,10 +106,10 @@ def tiny_detr(tmp_path):
     return str(tmp_path / "detr")
 
 
-def test_detr_finds_calls(tmp_path, two_kinds, tiny_detr):
+def test_detr_finds_calls(fitted, two_kinds, tiny_detr):
     settings = PICTURE | {"size": [8, 64], "window_s": 1.0, "epochs": 44, "second_epochs": 1, "decay_every": [38, 1]}
     settings |= {"rate": 1.5e-3, "backbone_rate": 1e-3}
-    model, trained = fitted("detector", "detr", two_kinds[0], tmp_path, settings, weights=tiny_detr)
+    model, trained = fitted("detector", "detr", two_kinds[0], settings, weights=tiny_detr)
     assert len(trained.history) == 45
     assert trained.evaluation["map50"] > 0.5
     assert evaluate(model, two_kinds[1])["recall"] > 0.6
@@ -112,30 +117,28 @@ def test_detr_finds_calls(tmp_path, two_kinds, tiny_detr):
 
 @pytest.mark.parametrize("frozen", [False, True])
 @pytest.mark.parametrize("architecture", ["resnet18", "detr"])
-def test_bfloat16_gives_a_float32_model(tmp_path, two_kinds, tiny_detr, architecture, frozen):
+def test_bfloat16_gives_a_float32_model(fitted, two_kinds, tiny_detr, architecture, frozen):
     settings = PICTURE | {"size": [32, 32], "window_s": 1.0, "epochs": 1, "bfloat16": True, "frozen": frozen}
     if architecture == "detr":
         task, weights, settings = "detector", tiny_detr, settings | {"second_epochs": 0}
     else:
         task, weights = "classifier", "none"
-    model, trained = fitted(task, architecture, two_kinds[1], tmp_path, settings, weights=weights)
+    model, trained = fitted(task, architecture, two_kinds[1], settings, weights=weights)
     assert np.isfinite(trained.history[0]["loss"])
     assert load_model(model).run(np.zeros((1, 1, 32, 32), np.float32)).dtype == np.float32
 
 
-def test_yolo_finds_whistles(tmp_path, make):
+def test_yolo_finds_whistles(fitted, tmp_path, make):
     pytest.importorskip("ultralytics")
     settings = {"variant": "n", "size": [96, 96], "window_s": 2.0, "band_hz": [0, 8000], "epochs": 16, "batch": 4}
-    _, trained = fitted("detector", "yolov8", make(tmp_path / "data", ("up",), count=16), tmp_path, settings)
+    _, trained = fitted("detector", "yolov8", make(tmp_path / "data", ("up",), count=16), settings)
     assert trained.evaluation["map50"] > 0.5
 
 
-def test_contours_are_drawn_in_any_detectors_boxes(tmp_path, make):
+def test_contours_are_drawn_in_any_detectors_boxes(fitted, tmp_path, make):
     pytest.importorskip("timm")
     settings = {"size": [32, 32], "epochs": 6, "batch": 16}
-    model, trained = fitted(
-        "tracer", "contour", make(tmp_path / "data", ("up", "down")), tmp_path, settings, weights="none"
-    )
+    model, trained = fitted("tracer", "contour", make(tmp_path / "data", ("up", "down")), settings, weights="none")
     assert trained.evaluation["contour_rmse_share"] < 0.15  # a flat line scores 0.29
     time_s = np.arange(24_000) / 16_000
     sweep = np.sin(2 * np.pi * (1000 * time_s + 2000 * time_s**2)) * (abs(time_s - 0.5) < 0.2)

@@ -4,6 +4,7 @@ import functools
 from typing import Any, TypeAlias
 
 import cupy
+import cupyx
 import numpy as np
 
 from fastpam_kernels.cuda.sources import BLOCK_THREADS, C_TYPES, signatures, source
@@ -50,7 +51,7 @@ class Kernel:
             return np.empty((0, fields)), offsets
         rows = cupy.zeros((int(offsets[-1]), fields), np.float64)
         self(threads, ends, rows, *arguments)
-        return rows.get(), offsets
+        return rows.get(out=cupyx.empty_pinned(rows.shape, rows.dtype)), offsets
 
 
 @functools.cache
