@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 RATE = 288_000
@@ -39,6 +40,12 @@ def memory(folder):
         print(f"peak memory on {minutes} min, two threads: {peak_mb:.0f} MB (target 400)")
 
 
+def detect_ten_minutes(path):
+    import fastpam
+
+    fastpam.detect(path, threads=1, end_s=600)
+
+
 def speed(folder):
     import soundfile
 
@@ -48,8 +55,12 @@ def speed(folder):
     def detecting(name, **options):
         return lambda: fastpam.detect(folder / name, **{"threads": 1} | options)
 
-    taken = best_seconds({n: detecting("60.wav", threads=n, end_s=1_200) for n in (1, 2)}, rounds=3, patience_s=9)
+    works = {n: detecting("60.wav", threads=n, end_s=1_200) for n in (1, 2)}
+    with ProcessPoolExecutor(2) as pool:  # they share no GIL, so this is what the machine allows
+        works["processes"] = lambda: list(pool.map(detect_ten_minutes, [folder / "60.wav"] * 2))
+        taken = best_seconds(works, rounds=5, patience_s=15)
     print(f"two threads on one file: {taken[1] / taken[2]:.2f} times one (target 1.8)")
+    print(f"two processes: {taken[1] / taken['processes']:.2f} times one thread")
 
     for number in range(20):
         (folder / f"many/{number}.wav").parent.mkdir(exist_ok=True)
