@@ -20,6 +20,7 @@ from fastpam_kernels.regions import rises_anywhere
 
 CLICK_TRAIN = "echolocation"
 _DIP_S = 0.06  # the network may falter this long within one call
+_LULL_DB = -2.0  # against the floor; steady noise seldom falls so low
 _TAPS = gaussian_taps()
 _BATCH_TILES = 4
 
@@ -69,7 +70,14 @@ def _holds_region(front_end: BandLevels, tile: Tile, spreads: float) -> bool:
     return rises_anywhere(tile.levels, raised, _TAPS)
 
 
+def _sounding(rows: np.ndarray) -> np.ndarray:
+    """The network is unsure of a lull beside a loud call, but no call is quieter than the sea."""
+    chances, powers = np.split(rows[:, moments.BANDS :], 2, axis=1)
+    return rows[(chances * powers).sum(1) >= 10 ** (_LULL_DB / 10) * chances.sum(1)]
+
+
 def link_moments(label: str, rows: np.ndarray) -> Groups:
+    rows = rows if label == CLICK_TRAIN else _sounding(rows)  # a train has lulls between its clicks
     runs = Groups(rows, group_near(rows[:, START].copy(), rows[:, END].copy(), _DIP_S, np.inf))
     if label != CLICK_TRAIN:
         return runs

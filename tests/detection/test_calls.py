@@ -1,9 +1,13 @@
 """The shipped networks, on sounds whose right rows are known."""
 
+import functools
+
 import numpy as np
 import pytest
 
 import fastpam
+from fastpam.detection.backlog import Backlog
+from fastpam.detection.calls import link_moments
 
 
 def detect(made, **options):
@@ -39,6 +43,31 @@ def test_overlapping_kinds_are_each_reported(sea):
     made.clicks(3, 0.7, 500, 10)
     made.whistle(3, 0.8, arch, 28)
     assert sorted(detect(made).label) == ["echolocation", "pulsed_call", "whistle"]
+
+
+def test_a_pulsed_call_is_not_drawn_through_a_lull(real_data):
+    """The noise falls by 15 dB from 2.55 to 2.95 s, and after 4.1 s. The last two calls lie between those lulls."""
+    calls = fastpam.detect(real_data / "recordings" / "FB272_3_04.wav")
+    late = calls[(calls.label == "pulsed_call") & (calls.end_s > 2)]
+    assert 2.85 < late.start_s.min() < 3.12 and 3.83 < late.end_s.max() < 4.15
+
+
+@pytest.mark.parametrize(
+    ("label", "powers", "sizes"),
+    [
+        ("hfpc", [9, 9, 0.5, 0.5, 1], [2, 1]),
+        ("hfpc", [9, 0.5, 9], [2]),
+        ("hfpc", [0.5, 0.5], None),
+        ("echolocation", [9, 9, 0.5, 0.5, 1], [5]),
+    ],
+)
+def test_only_click_trains_go_on_under_the_floor(label, powers, sizes):
+    """The second band is loud throughout, but the network does not hear the call in it."""
+    rows = [[0.04 * step, 0.04 * (step + 1), 0.9, 1, 0, power, 99] for step, power in enumerate(powers)]
+    backlog = Backlog(functools.partial(link_moments, label), 1)
+    backlog.add(np.array(rows))
+    found = backlog.finished(np.inf)
+    assert (found and found.sizes.tolist()) == sizes
 
 
 def test_crossing_whistles_keep_their_ways(sea):
