@@ -1,5 +1,7 @@
 """Gathers the commands, and turns expected failures into one line and an exit status."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -25,6 +27,9 @@ def root(version: Annotated[bool, typer.Option("--version", help="Print the vers
 
 
 def main() -> None:
+    # Numba's many objects last as long as the process: searching them for cycles takes a quarter of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="fastpam")
     except FastpamError as error:

@@ -1,5 +1,6 @@
 """The one way that kernels are compiled."""
 
+import functools
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -12,9 +13,20 @@ _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 _OPTIONS: dict[str, Any] = {"fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+def _on_roomy_stack(work: Callable[..., Any], *arguments: Any) -> Any:
+    """CPython maps and unmaps 16 kB of frames each time that calls cross the end of such a chunk, and Numba's deep
+    recursion loses a fifth of its time to that. This frame claims just over 512 kB, so its chunk has as much to spare.
+    """
+    return work(*arguments)
+
+
+_on_roomy_stack.__code__ = _on_roomy_stack.__code__.replace(co_stacksize=1 << 16)
+
+
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile on first use, serial and without the GIL; cached on disk where some cache folder is writable."""
     compiled = numba.njit(nogil=True, **_OPTIONS, **options)(function)
+    compiled.compile = functools.partial(_on_roomy_stack, compiled.compile)
     with suppress(RuntimeError):
         compiled.enable_caching()
     return compiled
