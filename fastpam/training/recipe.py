@@ -51,13 +51,19 @@ def network_for(description: dict[str, Any]) -> torch.nn.Module:
     return CallNet(len(description["labels"]), bands, description.get("widening", 1))
 
 
-def _call_network(description: dict[str, Any], schedule: dict[str, Any], example: np.ndarray) -> torch.nn.Module:
+def _call_images(description: dict[str, Any]) -> np.ndarray:
+    front_end = description["front_end"]
+    frames = TILE_CELLS * round(CELL_S / front_end["step_s"]) + 2 * front_end["margin"]
+    return np.random.default_rng(0).random((2, MEASURES, frames, len(front_end["edges_hz"]) - 1), np.float32)
+
+
+def _call_network(description: dict[str, Any], schedule: dict[str, Any]) -> torch.nn.Module:
     """A new one; or with ``start_from``, a shipped one in which each label starts as the one that it ``refines``."""
     if "start_from" not in schedule:
         return network_for(description)
     path = fastpam_models.FOLDER / f"{schedule['start_from']}.onnx"
     shipped = load_model(path)
-    network: Any = restored(network_for(shipped.metadata), path, example)
+    network: Any = restored(network_for(shipped.metadata), path, _call_images(shipped.metadata))
     network.relabel([shipped.labels.index(old) for old in schedule["refines"]])
     return widened(network, network_for(description))
 
@@ -70,10 +76,8 @@ def train_network(recipe: dict[str, Any], examples: list[Any], checkpoint: Path,
         example, free_axes = random((2, 1, 64, 96), np.float32), {0: "batch", 2: "frames", 3: "bins"}
         network, loss = network_for(description), functools.partial(whistle_loss, examples)
     else:
-        front_end = description["front_end"]
-        frames = TILE_CELLS * round(CELL_S / front_end["step_s"]) + 2 * front_end["margin"]
-        example, free_axes = random((2, MEASURES, frames, len(front_end["edges_hz"]) - 1), np.float32), {0: "batch"}
-        network, loss = _call_network(description, schedule, example), functools.partial(call_loss, examples)
+        example, free_axes = _call_images(description), {0: "batch"}
+        network, loss = _call_network(description, schedule), functools.partial(call_loss, examples)
     fit(network, loss, schedule["steps"], schedule["seed"], checkpoint, report, schedule.get("rate", 1.0))
     export(network, example, free_axes, description, output)
 
