@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from fastpam.simulation.scene import simulate
     from fastpam.survey import Survey
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = [
     "Detections",
     "FastpamError",
