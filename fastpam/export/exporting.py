@@ -176,7 +176,7 @@ class _Job:
         rows = list(makara.detection_rows(presence, codes))
         if folder:
             refuse_existing(folder / "detections.csv", self.overwrite)
-            self.write_rows([makara.analysis_row(presence, codes, self.source.lowest_rate())], folder / "analyses.csv")
+            self.write_rows([makara.analysis_row(presence, codes, self.source)], folder / "analyses.csv")
         self.write_rows(rows, folder / "detections.csv" if folder else destination)
 
     def write_rows(self, rows: Iterable[dict[str, Any]], destination: Destination) -> None:

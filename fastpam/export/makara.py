@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-import fastpam
 from fastpam.errors import FormatError, SettingsError
 from fastpam.export.presence import Presence
+from fastpam.labels.sources import LabelSource
 
 CALL_TYPES = {
     "whistle": "OD_WHIS",
@@ -82,7 +82,7 @@ def detection_rows(presence: Presence, codes: MakaraCodes) -> Iterator[dict[str,
             }
 
 
-def analysis_row(presence: Presence, codes: MakaraCodes, sample_rate: float) -> dict[str, Any]:
+def analysis_row(presence: Presence, codes: MakaraCodes, source: LabelSource) -> dict[str, Any]:
     """Nothing is marked as validated or for release: those are the user's to state."""
     return codes.keys() | {
         "recording_codes": codes.recording,
@@ -90,14 +90,14 @@ def analysis_row(presence: Presence, codes: MakaraCodes, sample_rate: float) -> 
         "analysis_granularity_code": "INTERVAL",
         "analysis_start_datetime": _timestamp(presence.hours[0].start),
         "analysis_end_datetime": _timestamp(presence.hours[-1].start + 1),
-        "analysis_sample_rate_khz": sample_rate / 1000,
+        "analysis_sample_rate_khz": source.lowest_rate() / 1000,
         "analysis_processing_code": "POST_PROCESSED",
         "analysis_quality_code": "NOT_VALIDATED",
-        "analysis_protocol_reference": f"Automatic detection by fastpam {fastpam.__version__}",
+        "analysis_protocol_reference": f"Automatic detection by fastpam {source.release()}",
         "analysis_release_data": "FALSE",
         "analysis_release_pacm": "FALSE",
         "detector_codes": codes.detector,
-        "detector_version": f"fastpam {fastpam.__version__}",
+        "detector_version": f"fastpam {source.release()}",
     }
 
 

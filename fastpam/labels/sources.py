@@ -44,6 +44,10 @@ class LabelSource(Protocol):
         """Of the recordings that were analysed; NaN for a label file."""
         ...
 
+    def release(self) -> str | None:
+        """The version of fastpam that began the survey. A label file does not say."""
+        ...
+
     def sought_labels(self) -> list[str]:
         """The classes that detection looked for, whether or not it found them."""
         ...
@@ -94,6 +98,9 @@ class SurveyLabels:
             (file.sample_rate for file in self.survey.files() if file.sample_rate and not file.error), default=np.nan
         )
 
+    def release(self) -> str:
+        return self.survey.about["fastpam"]
+
     def sought_labels(self) -> list[str]:
         return list(self.survey.settings.get("labels") or ())
 
@@ -131,6 +138,9 @@ class LabelFile:
 
     def lowest_rate(self) -> float:
         return np.nan
+
+    def release(self) -> None:
+        return None
 
     def sought_labels(self) -> list[str]:
         return []

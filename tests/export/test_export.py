@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import re
+import shutil
 from datetime import datetime
 
 import numpy as np
@@ -129,6 +130,16 @@ def test_makara_results(survey):
     assert results == ["DETECTED", "NOT_DETECTED", "NOT_AVAILABLE", "NOT_DETECTED", "DETECTED"]
     with pytest.raises(FastpamError, match="--organization, --deployment, --sound-source"):
         table(survey, "makara")
+
+
+def test_makara_names_the_release_that_made_the_survey(survey, tmp_path):
+    older = shutil.copy(survey, tmp_path / "older.db")
+    with Survey(older) as opened, opened.transaction() as connection:
+        connection.execute("UPDATE about SET value = ? WHERE key = 'fastpam'", [json.dumps("0.1.0")])
+    export(older, tmp_path, "makara", codes=CODES)
+    [row] = csv.DictReader((tmp_path / "analyses.csv").read_text().splitlines())
+    assert row["detector_version"] == "fastpam 0.1.0"
+    assert row["analysis_protocol_reference"].endswith("fastpam 0.1.0")
 
 
 def test_makara_tables_fit_the_schema(survey, tmp_path, real_data):
