@@ -25,8 +25,8 @@ class Groups(NamedTuple):
         return operation.reduceat(self.rows[:, columns], self.offsets[:-1])
 
     def chosen(self, mask: np.ndarray) -> "Groups":
-        sizes = self.sizes
-        return Groups(self.rows[mask.repeat(sizes)], np.concatenate([[0], sizes[mask].cumsum()]))
+        sizes = self.sizes  # compress and take copy rows three times as fast as indexing does
+        return Groups(self.rows.compress(mask.repeat(sizes), 0), np.concatenate([[0], sizes[mask].cumsum()]))
 
 
 class Backlog:
@@ -64,6 +64,6 @@ class Backlog:
             needed_s = np.maximum(origins_s, starts_s - LONG_EVENT_S - self._reach_s)
             keep_from_s = min(keep_from_s, needed_s[going].min())
         self._evidence = []
-        self.add(evidence[evidence[:, END] >= keep_from_s - self._reach_s])
+        self.add(evidence.compress(evidence[:, END] >= keep_from_s - self._reach_s, 0))
         fresh = (ends_s > previous_s) & ~going
         return events.chosen(fresh) if fresh.any() else None

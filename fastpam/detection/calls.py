@@ -22,7 +22,7 @@ CLICK_TRAIN = "echolocation"
 _DIP_S = 0.06  # the network may falter this long within one call
 _LULL_DB = -2.0  # against the floor; steady noise seldom falls so low
 _TAPS = gaussian_taps()
-_BATCH_TILES = 4
+_BATCH_TILES = 8
 
 
 class Hearing:

@@ -8,8 +8,6 @@ from fastpam.detection.grid import FrameGrid
 from fastpam.detection.samples import working_type
 from fastpam_kernels.stft import Stft, frame_count
 
-_CACHED_PIXELS = 50_000  # of power, which with as many levels stay in a 512 kB cache
-
 
 class FrameFeed:
     """Gives power in steps of ``step`` frames, up to ``most_steps`` at a time, after skipping ``skip`` samples."""
@@ -17,8 +15,7 @@ class FrameFeed:
     def __init__(self, grid: FrameGrid, bins: range, step: int, skip: int = 0, most_steps: int = 1) -> None:
         self._grid, self._step, self._skip = grid, step, skip
         self._stft = Stft(grid.n_fft, grid.hop, bins, step)
-        steps = min(most_steps, max(1, _CACHED_PIXELS // (step * len(bins))))
-        self._power = np.empty((steps * step, len(bins)), np.float32)
+        self._power = np.empty((most_steps * step, len(bins)), np.float32)
         self._samples = np.empty(0, np.float32)
         self._filled = 0
 

@@ -28,7 +28,7 @@ from fastpam_kernels.blur import RADIUS
 
 HIGHEST_RATE_HZ = 4_000_000
 # The most seconds, and samples of all channels, to take at a time. A card needs many tiles to a launch.
-CPU_BLOCK, CARD_BLOCK = (32, 1 << 21), (240, 1 << 25)
+CPU_BLOCK, CARD_BLOCK = (32, 1 << 22), (240, 1 << 25)
 
 
 class Pipeline:

@@ -10,7 +10,7 @@ from fastpam_kernels.floor import cell_levels, lower_quartile
 
 CELL_S = 0.1707
 STEP_CELLS = 2  # frames arrive in steps of this many cells
-MOST_STEPS = 6  # at a time
+MOST_STEPS = 6  # at a time: fewer cost more in Python, and more leave the cache
 TILE_CELLS = 6
 AHEAD_CELLS = 4
 CONTEXT_CELLS = 48  # about 8 s, of which the tile and what lies ahead of it are the end

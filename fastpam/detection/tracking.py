@@ -35,4 +35,4 @@ def link_points(points: np.ndarray, scorers: Mapping[str, Scorer], thresholds: M
     pieces = fragments.link_fragments(points)
     for name in PASSES:
         pieces = join(points, pieces, name, scorers[name], thresholds)
-    return Groups(points[pieces[0]], pieces[1])
+    return Groups(points.take(pieces[0], 0), pieces[1])

@@ -108,7 +108,8 @@ class WhistleFinder(TiledFinder):
     def _add(self, points: np.ndarray) -> None:
         low_hz, high_hz = self._tracer.settings.band_hz
         freq_hz = points[:, ridges.BIN] * self.grid.bin_hz
-        self._backlog.add(points[(freq_hz >= low_hz) & (freq_hz <= min(high_hz, self.grid.sample_rate / 2))])
+        inside = (freq_hz >= low_hz) & (freq_hz <= min(high_hz, self.grid.sample_rate / 2))
+        self._backlog.add(points.compress(inside, 0))
 
     def collect(self, last: bool) -> list[Detections]:
         found = self._backlog.finished(self._now_s(last))
