@@ -8,12 +8,11 @@ from hypothesis import strategies as st
 from fastpam_kernels import bands, excess, fragments, gate, joins, perceptron, regions, ridges
 from fastpam_kernels.blur import SIGMA, gaussian_taps
 
-RANDOM = np.random.default_rng(0)
-
 
 @given(st.integers(1, 12), st.integers(1, 5))
 def test_band_measures_do_not_depend_on_the_block(frames, block):
-    power, edges = RANDOM.exponential(size=(frames + 2, 90)).astype(np.float32), np.array([0, 5, 18, 83])
+    power = np.random.default_rng(frames).exponential(size=(frames + 2, 90)).astype(np.float32)
+    edges = np.array([0, 5, 18, 83])
     earlier, out = power[:2, 3:88].copy(), np.empty((frames, 12), np.float32)
     for first in range(0, frames, block):
         bands.measure_bands(power[2 + first : 2 + first + block], 3, earlier, edges, out[first : first + block])
@@ -40,10 +39,13 @@ def test_levelling_takes_off_a_buzz_and_leaves_a_tone(bins):
 
 
 def test_gate_finds_a_faint_sweep_and_not_noise():
-    power = RANDOM.exponential(size=(224, 256))
-    assert gate.tonal_bins(np.float32(10 * np.log10(power)), 4.0, 25.0) == (0, 0)
-    power[np.arange(50, 90), np.arange(100, 140)] += 6
-    low, high = gate.tonal_bins(np.float32(10 * np.log10(power)), 4.0, 25.0)
+    found = []
+    for power in np.random.default_rng(0).exponential(size=(101, 224, 256)):
+        assert gate.tonal_bins(np.float32(10 * np.log10(power)), 4.0, 25.0) == (0, 0)
+        power[np.arange(50, 90), np.arange(100, 140)] += 6
+        found.append(gate.tonal_bins(np.float32(10 * np.log10(power)), 4.0, 25.0))
+    assert all(low < 120 < high for low, high in found)
+    low, high = np.median(found, 0)  # how far a path strays beyond the sweep depends on the noise
     assert 95 < low < 120 < high < 160
 
 
@@ -58,7 +60,7 @@ def test_a_gaussian_ridge_is_located_between_bins(centre):
 
 @given(st.integers(1, 100), st.integers(1, 20), st.sampled_from([-1e-3, 1e-3]))
 def test_a_rise_is_found_in_any_row(rows, columns, margin):
-    image = RANDOM.normal(size=(rows, columns)).astype(np.float32)
+    image = np.random.default_rng(rows).normal(size=(rows, columns)).astype(np.float32)
     peak = scipy.ndimage.gaussian_filter(image, SIGMA, mode="nearest", radius=4).max()
     assert regions.rises_anywhere(image, np.full(columns, peak + margin, np.float32), gaussian_taps()) == (margin < 0)
 
@@ -84,6 +86,7 @@ def test_a_join_knows_what_lies_in_its_gap_and_beside_it():
 
 
 def test_perceptron():
-    features, hidden, output = RANDOM.normal(size=(9, 5)), RANDOM.normal(size=(3, 6)), RANDOM.normal(size=4)
+    normal = np.random.default_rng(0).normal
+    features, hidden, output = normal(size=(9, 5)), normal(size=(3, 6)), normal(size=4)
     logits = np.maximum(features @ hidden[:, :-1].T + hidden[:, -1], 0) @ output[:-1] + output[-1]
     np.testing.assert_allclose(perceptron.chances(features, hidden.T.copy(), output), 1 / (1 + np.exp(-logits)))

@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 import fastpam
 from fastpam_kernels import stft
 
-RANDOM = np.random.default_rng(0)
 FULL_SCALE = {"int16": 2**15, "int32": 2**31, "float32": 1}
 
 
@@ -39,7 +38,7 @@ def test_any_size_type_and_band(n_fft, hop, length, dtype, data):
 
 
 def test_agrees_with_scipy_over_many_blocks():
-    samples = RANDOM.standard_normal(700_001).astype(np.float32)
+    samples = np.random.default_rng(0).standard_normal(700_001).astype(np.float32)
     transform = scipy.signal.ShortTimeFFT(scipy.signal.get_window("hann", 1024), 512, fs=1)
     ours = fastpam.spectrogram(samples, n_fft=1024, hop=512)
     assert_close(ours, transform.spectrogram(samples, p0=1, p1=len(ours) + 1).T)
@@ -53,13 +52,13 @@ def test_silence_and_clipping():
 
 @pytest.mark.parametrize("fault", [np.nan, np.inf])
 def test_a_bad_sample_spoils_only_its_frames(fault):
-    samples = RANDOM.standard_normal(8_192).astype(np.float32)
+    samples = np.random.default_rng(0).standard_normal(8_192).astype(np.float32)
     samples[3_000] = fault
     assert np.flatnonzero(~np.isfinite(fastpam.spectrogram(samples)).all(1)).tolist() == [4, 5]
 
 
 def test_views_buffers_and_leading_axes():
-    stereo = RANDOM.integers(-9_000, 9_000, (6_000, 2), np.int16)
+    stereo = np.random.default_rng(0).integers(-9_000, 9_000, (6_000, 2), np.int16)
     stereo.flags.writeable = False
     expected = fastpam.spectrogram(stereo[:, 1].copy())
     for samples in (stereo[:, 1], stereo[:, 1].astype(">i2"), array.array("h", stereo[:, 1])):
@@ -89,7 +88,7 @@ def test_bad_arguments_are_named(options):
 
 def test_runs_on_scipy_without_pyfftw(monkeypatch):
     monkeypatch.setattr(stft, "_fftw", lambda: None)
-    samples = RANDOM.standard_normal(9_000).astype(np.float32)
+    samples = np.random.default_rng(0).standard_normal(9_000).astype(np.float32)
     assert_close(fastpam.spectrogram(samples), oracle(samples, 1024, 512))
 
 
