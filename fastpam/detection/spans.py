@@ -47,6 +47,7 @@ def detect_span(
             parts[number].append(stream.push(samples[:, number - 1]))
             if stop >= end and stream.pending_from_s >= end_s:
                 del streams[number]
+        del samples  # so that the next block can take its memory
         if progress:
             progress(max(0.0, min(stop / rate, end_s) - max(position / rate, start_s)))
         position = stop
