@@ -30,7 +30,7 @@ class Hearing:
 
     def __init__(self, model: Model, front_end: BandLevels) -> None:
         self._model, self._front_end, self._thresholds = model, front_end, model.metadata["thresholds"]
-        self._images = np.zeros((_BATCH_TILES, *front_end.shape), np.float32)
+        self._images = np.empty((_BATCH_TILES, *front_end.shape), np.float32)  # a short file touches only the first
         self._waiting: list[Tile] = []
         self._heard: list[list[np.ndarray]] = []
 

@@ -76,9 +76,10 @@ class BandLevels:
         return self._tiler.advance(len(power), last)
 
     def image(self, tile: Tile, out: np.ndarray | None = None) -> np.ndarray:
-        """``(measures, frames, bands)``. ``out`` holds zeros, or an earlier image."""
+        """``(measures, frames, bands)``."""
         excess = _excess(tile, self.margin, self.shape[1], len(tile.floor))
-        image = np.zeros(self.shape, np.float32) if out is None else out
+        image = np.empty(self.shape, np.float32) if out is None else out
+        image.fill(0)
         image[:, :, self.present] = excess.reshape(len(excess), bands.MEASURES, -1).swapaxes(0, 1)
         return image
 

@@ -8,6 +8,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from fastpam.detection import regions
 from fastpam.detection.boxes.network import ClipClassifier
 from fastpam.detection.boxes.placing import load_for, place
@@ -66,6 +68,8 @@ class Pipeline:
         named = {stage: own.model for stage, own in chosen.stages().items() if hasattr(own, "model")}
         self._loaded = {stage: load_for(stage, name) for stage, name in named.items()}
         self._assemble(chosen)
+        # glibc keeps twice the largest block ever freed (mallopt(3)). Or each short file gets fresh pages.
+        np.empty(CPU_BLOCK[1], np.int16)
 
     def _assemble(self, chosen: Settings) -> None:
         self.models = models_of = {stage: self._placed(model) for stage, model in self._loaded.items()}
