@@ -68,7 +68,8 @@ class Pipeline:
         named = {stage: own.model for stage, own in chosen.stages().items() if hasattr(own, "model")}
         self._loaded = {stage: load_for(stage, name) for stage, name in named.items()}
         self._assemble(chosen)
-        # glibc keeps twice the largest block ever freed (mallopt(3)). Or each short file gets fresh pages.
+        # glibc holds on to free memory up to twice the largest block yet freed. Free a large one, or it gives back
+        # a stream's buffers after each short file, and the next file waits for fresh pages.
         np.empty(CPU_BLOCK[1], np.int16)
 
     def _assemble(self, chosen: Settings) -> None:
